@@ -1,0 +1,5 @@
+import sys
+
+from hierlight_core.cli import main
+
+sys.exit(main())

@@ -1,0 +1,85 @@
+"""Find objects in an image, a folder, a video or a live source."""
+
+import argparse
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hierlight_core.cli.flags import add_overwrite, add_settings, check_free
+from hierlight_core.errors import HierLightError
+from hierlight_core.options import SOURCES, PipelineOptions
+
+if TYPE_CHECKING:
+    from hierlight_core.detections import Detections
+    from hierlight_core.frames.frame import OnFault, Source
+    from hierlight_core.pipeline import Pipeline
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=SOURCES)
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE.json", help="Where the COCO results list goes (default: stdout)"
+    )
+    parser.add_argument("--draw", type=Path, metavar="DIR", help="Also write each frame with its boxes, as a JPEG")
+    add_overwrite(parser)
+    add_settings(parser, PipelineOptions)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from hierlight_core.evaluation.results import encode_results
+    from hierlight_core.files import atomic
+    from hierlight_core.frames.sources import open_source
+    from hierlight_core.model import Model
+    from hierlight_core.pipeline import Pipeline
+
+    options, origin = PipelineOptions.pick(vars(arguments)), Path(arguments.source).resolve()
+    with contextlib.ExitStack() as stack:
+        source = stack.enter_context(contextlib.closing(open_source(arguments.source)))
+        model = Model.open(options.model)
+        for path in filter(None, (arguments.out, arguments.draw)):
+            if path.resolve() == origin or (
+                path is arguments.draw and (path / f"{origin.stem}.jpg").resolve() == origin
+            ):
+                raise HierLightError(f"{path}: writing here would destroy the source; choose another path")
+            check_free(path, arguments.overwrite)
+        pipeline = Pipeline(model, options)
+        out = sys.stdout
+        if arguments.out:
+            out = stack.enter_context(stack.enter_context(atomic(arguments.out)).open("w", encoding="utf-8"))
+        faults: list[HierLightError] = []
+        on_fault = faults.append if source.rate else lambda fault: print(fault, file=sys.stderr)
+        out.writelines(encode_results(_detect(pipeline, source, arguments.draw, on_fault, faults)))
+    if faults:
+        others = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+        raise HierLightError(f"{faults[0]}{others}; the results of all other frames were written")
+
+
+def _detect(
+    pipeline: "Pipeline", source: "Source", draw: Path | None, on_fault: "OnFault", faults: list[HierLightError]
+) -> Iterator[tuple[str | int, "Detections"]]:
+    from tqdm import tqdm
+
+    from hierlight_core.frames.drawing import annotate
+    from hierlight_core.frames.images import write_image
+    from hierlight_core.frames.sources import read_ahead
+
+    frames, objects, start = 0, 0, time.perf_counter()
+    try:
+        for frame in tqdm(read_ahead(source, on_fault), total=source.length, unit=" frames", leave=False, disable=None):
+            detections = pipeline(frame.image)
+            if draw:
+                name = frame.name if isinstance(frame.name, str) else f"{frame.name:06}"
+                write_image(draw / f"{name}.jpg", annotate(frame.image, detections))
+            frames, objects = frames + 1, objects + len(detections)
+            yield frame.name, detections
+    except KeyboardInterrupt:  # the only end that a live source has; what was found is kept either way
+        if source.rate:
+            faults.append(HierLightError(f"interrupted after {frames} frames"))
+    if not faults:
+        print(
+            f"{objects} detections in {frames} frames, {frames / (time.perf_counter() - start):.1f} frames/s",
+            file=sys.stderr,
+        )

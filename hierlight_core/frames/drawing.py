@@ -1,0 +1,80 @@
+"""Draw detections on a frame, and write the result as a video."""
+
+import colorsys
+import hashlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hierlight_core.detections import Detections
+from hierlight_core.errors import HierLightError
+from hierlight_core.frames.images import Image
+
+MAX_TAGS = 40
+PALETTE = 58843  # a salt under which the hues of VisDrone's classes lie far apart
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def class_colour(name: str) -> tuple[int, ...]:
+    """Return a BGR colour. It depends on the name alone, so it is the same in every process and for any detector."""
+    hue, saturation = hashlib.sha256(f"{PALETTE}{name}".encode()).digest()[:2]
+    return tuple(round(255 * value) for value in colorsys.hsv_to_rgb(hue / 256, 0.6 + 0.4 * saturation / 255, 1))
+
+
+def annotate(image: Image, detections: Detections) -> Image:
+    """Return a copy with boxes coloured by class, and a legend with counts.
+
+    Only the best detections get a tag, and only where it hides no other box or tag, so a crowd stays legible.
+    """
+    canvas = image.copy()
+    scale = max(max(image.shape[:2]) / 3200, 0.35)
+    corners, labels, scores = detections.boxes.round().astype(np.int32), detections.labels, detections.scores
+    taken = corners.tolist()
+
+    def tag(text: str, x: int, bottom: int, label: int, force: bool) -> int:
+        (width, height), drop = cv2.getTextSize(text, FONT, scale, 1)
+        area = [x, bottom - height - drop - 3, x + width + 4, bottom]
+        others = np.array(taken)
+        if force or (area[1] >= 0 and not ((others[:, :2] < area[2:]) & (others[:, 2:] > area[:2])).all(axis=1).any()):
+            taken.append(area)
+            cv2.rectangle(canvas, area[:2], area[2:], class_colour(detections.class_names[label]), cv2.FILLED)
+            cv2.putText(canvas, text, (x + 2, bottom - drop), FONT, scale, (0, 0, 0), 1, cv2.LINE_AA)
+        return area[3] - area[1]
+
+    present, counts = np.unique(labels, return_counts=True)
+    for label in present:
+        outlines = corners[labels == label][:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+        cv2.polylines(
+            canvas,
+            list(np.ascontiguousarray(outlines)),
+            True,
+            class_colour(detections.class_names[label]),
+            max(round(2.5 * scale), 1),
+        )
+    bottom = canvas.shape[0] - 4
+    for label, count in zip(present[::-1], counts[::-1], strict=True):
+        bottom -= tag(f"{detections.class_names[label]}: {count}", 4, bottom, label, force=True) + 2
+    for (x, y, _, _), label, score in zip(corners[:MAX_TAGS].tolist(), labels, scores, strict=False):
+        tag(f"{detections.class_names[label]} {score:.2f}", x, y, label, force=False)
+    return canvas
+
+
+class VideoWriter:
+    """Writes an MP4 file at the size of its first frame."""
+
+    def __init__(self, path: Path, rate: float):
+        self.path, self.rate = path, rate
+        self._writer: cv2.VideoWriter | None = None
+
+    def write(self, image: Image) -> None:
+        if self._writer is None:
+            self._size = image.shape[1::-1]
+            self._writer = cv2.VideoWriter(str(self.path), cv2.VideoWriter.fourcc(*"mp4v"), self.rate, self._size)
+            if not self._writer.isOpened():
+                raise HierLightError(f"{self.path}: cannot be written")
+        self._writer.write(image if image.shape[1::-1] == self._size else cv2.resize(image, self._size))
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.release()

@@ -1,0 +1,84 @@
+"""Decode and encode still images."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from hierlight_core.errors import HierLightError
+from hierlight_core.files import atomic
+
+Image = NDArray[np.uint8]  # (height, width, 3), BGR
+GREY = 114  # what lies beyond a frame's edge
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+MAX_PIXELS = 80_000_000
+MAX_SIDE = 32_000
+
+
+def list_images(folder: Path) -> list[Path]:
+    """Return the folder's images in order of name. Their stems identify them, so no two may share one."""
+    by_stem: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        if (
+            path.suffix.lower() in SUFFIXES
+            and not path.name.startswith(".")
+            and by_stem.setdefault(path.stem, path) != path
+        ):
+            raise HierLightError(f"{path}: has the same stem as {by_stem[path.stem].name}; rename one")
+    if not by_stem:
+        raise HierLightError(f"{folder}: holds no images ({', '.join(SUFFIXES)})")
+    return list(by_stem.values())
+
+
+def check_size(width: int, height: int, origin: str) -> None:
+    if width * height == 0:
+        raise HierLightError(f"{origin}: the image is {width}×{height}, so it has no pixels")
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise HierLightError(
+            f"{origin}: {width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE} a side"
+        )
+
+
+def read_image(path: Path) -> Image:
+    try:
+        return decode_image(path.read_bytes(), str(path))
+    except OSError as error:
+        raise HierLightError(f"{path}: {error.strerror}") from error
+
+
+def decode_image(content: bytes, origin: str) -> Image:
+    """Return the upright picture in an image file's content. An oversized one is refused from its header."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
+            header = PIL.Image.open(io.BytesIO(content))
+        check_size(*header.size, origin)
+        header.verify()  # a PNG's checksums; libpng would print its own complaint
+    except PIL.Image.DecompressionBombError as error:
+        raise HierLightError(f"{origin}: over the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except (OSError, SyntaxError, ValueError, IndexError) as error:
+        raise HierLightError(f"{origin}: not an image, or truncated") from error
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise HierLightError(f"{origin}: a truncated or damaged {header.format} image")
+    return pixels if pixels.dtype == np.uint8 else stretch(pixels)
+
+
+def stretch(counts: NDArray[np.generic]) -> Image:
+    """Scale deep pixels to 8 bits between two percentiles. A thermal camera uses a sliver of its 16-bit range."""
+    low, high = np.percentile(counts[::2, ::2], [0.1, 99.9])
+    return (
+        ((counts.astype(np.float32) - np.float32(low)) * np.float32(255 / max(high - low, 1e-6)))
+        .clip(0, 255)
+        .round()
+        .astype(np.uint8)
+    )
+
+
+def write_image(path: Path, image: Image) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())

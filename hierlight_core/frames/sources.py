@@ -1,0 +1,104 @@
+"""Open whatever a user names as a source."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+
+from hierlight_core.errors import HierLightError
+from hierlight_core.frames.flight import Flight, labelled_ground
+from hierlight_core.frames.frame import Frame, OnFault, Source
+from hierlight_core.frames.images import SUFFIXES, check_size, list_images, read_image
+from hierlight_core.frames.live import LiveSource
+from hierlight_core.frames.scenery import drawn_ground
+
+STILLS_RATE = 5.0
+
+
+def open_source(name: str, timeout: float = 5.0) -> Source:
+    """Open an image, a folder, a video, a V4L2 device, a URL, a GStreamer pipeline, or `flight[:IMAGE]`."""
+    path = Path(name).expanduser()
+    if " ! " in name:
+        return LiveSource(name, cv2.CAP_GSTREAMER, timeout)
+    if name and path.is_dir():
+        return Stills(list_images(path))
+    if path.is_file():
+        return Stills([path]) if path.suffix.lower() in SUFFIXES else Video(path)
+    if name.isdecimal() or name.startswith(("/dev/video", "/dev/v4l/")):
+        return LiveSource(f"/dev/video{name}" if name.isdecimal() else name, cv2.CAP_V4L2, timeout)
+    if re.match(r"\w+://", name):
+        return LiveSource(name, cv2.CAP_FFMPEG, timeout)
+    if name == "flight":
+        return Flight(drawn_ground())
+    if name.startswith("flight:"):
+        return Flight(labelled_ground(Path(name.removeprefix("flight:")).expanduser()))
+    raise HierLightError(f"{name or 'source'}: no such file or folder")
+
+
+class Stills:
+    def __init__(self, paths: list[Path]):
+        self.paths = paths
+        self.rate: float | None = STILLS_RATE
+        self.length: int | None = len(paths)
+        faults: list[HierLightError] = []
+        if next(self.frames(faults.append), None) is None:
+            raise faults[0]
+
+    def frames(self, on_fault: OnFault) -> Iterator[Frame]:
+        for path in self.paths:
+            try:
+                yield Frame(read_image(path), path.stem)
+            except HierLightError as error:
+                on_fault(error)
+
+    def close(self) -> None:
+        pass
+
+
+class Video:
+    def __init__(self, path: Path):
+        self.path = path
+        capture = self._open()
+        text = (
+            int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(8, "little", signed=True).startswith(b"ansi")
+        )  # FFmpeg plays those
+        if capture.isOpened():
+            check_size(
+                int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), str(path)
+            )
+        if text or not capture.grab():
+            raise HierLightError(f"{path}: not an image or a video, or damaged")
+        rate = capture.get(cv2.CAP_PROP_FPS)
+        self.rate: float | None = rate if 0 < rate <= 1000 else 30.0
+        self.length: int | None = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+
+    def _open(self) -> cv2.VideoCapture:
+        return cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
+
+    def frames(self, on_fault: OnFault) -> Iterator[Frame]:
+        capture, count, seconds = self._open(), 0, 0.0
+        while (image := capture.read()[1]) is not None:
+            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            yield Frame(image, count)
+            count += 1
+        # Many containers only estimate their length from their duration, so a variable rate must not count as damage.
+        if self.length and self.rate and max(count, seconds * self.rate) + 2 < 0.9 * self.length:
+            on_fault(HierLightError(f"{self.path}: truncated or damaged after {count} of {self.length} frames"))
+
+    def close(self) -> None:
+        pass
+
+
+def read_ahead(source: Source, on_fault: OnFault) -> Iterator[Frame]:
+    """Yield the source's frames, decoding the next while the caller works on this one."""
+    frames = source.frames(on_fault)
+    if source.rate is None:  # it has its own thread, and a frame read early would be stale
+        yield from frames
+        return
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, frames, None)
+        while (frame := coming.result()) is not None:
+            coming = reader.submit(next, frames, None)
+            yield frame

@@ -1,0 +1,1 @@
+"""The class hierarchy: its distances, its synthesis and the tree itself."""

@@ -1,0 +1,1 @@
+"""Run a model. This package never imports torch."""

@@ -1,0 +1,50 @@
+"""OpenVINO on the CPU."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hierlight_core.inference.backends import Session
+from hierlight_core.options import RuntimeOptions
+
+CONVERTER = "openvino.tools.ovc"
+
+
+@cache
+def import_openvino() -> ModuleType:
+    """Import OpenVINO without its model converter, which reports its own import over the network."""
+    blocked = sys.modules.setdefault(CONVERTER, None) is None  # type: ignore[arg-type]
+    try:
+        import openvino
+    finally:
+        if blocked:
+            del sys.modules[CONVERTER]
+    return openvino
+
+
+@cache
+def _core() -> Any:
+    return import_openvino().Core()
+
+
+def compile_graph(graph: bytes, dimensions: Mapping[str, int], options: RuntimeOptions) -> Session:
+    model = _core().read_model(graph)
+    # OpenVINO drops the names of ONNX's free dimensions. Those that we fix all belong to the first input, in order.
+    if dimensions:
+        sizes = iter(dimensions.values())
+        shape = [next(sizes) if side.is_dynamic else side.get_length() for side in model.inputs[0].partial_shape]
+        model.reshape({0: shape})
+    config: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": options.threads}
+    config["ENABLE_CPU_PINNING"] = False  # every process would pin itself to the same cores
+    if options.precision == "fp32":
+        config["INFERENCE_PRECISION_HINT"] = "f32"
+    request = _core().compile_model(model, "CPU", config).create_infer_request()
+
+    def run(inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        return list(request.infer(list(inputs), share_inputs=True, share_outputs=True).to_tuple())
+
+    return run

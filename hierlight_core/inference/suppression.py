@@ -1,0 +1,45 @@
+"""Greedy non-maximum suppression with no loop over boxes, and no N × N matrix."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hierlight_core.boxes import Boxes
+
+Rows = NDArray[np.intp]
+
+
+def overlapping_pairs(boxes: Boxes, least: float) -> tuple[Rows, Rows, NDArray[np.float32]]:
+    """Return the rows i < j of every pair whose IoU exceeds `least`, and that IoU."""
+    order = np.argsort(boxes[:, 0])
+    x1, y1, x2, y2 = np.ascontiguousarray(boxes[order].T)
+    # Such a partner starts within the first (1 - least) of a box's width, which in this order is a short run.
+    starts = np.arange(1, len(boxes) + 1)
+    counts = (np.searchsorted(x1, x1 + (1 - least) * (x2 - x1), "right") - starts).clip(min=0)
+    left = np.repeat(starts - 1, counts)
+    right = np.arange(len(left)) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+    heights = np.minimum(y2[left], y2[right]) - np.maximum(y1[left], y1[right])
+    touching = np.flatnonzero(heights > 0)
+    left, right = left[touching], right[touching]
+    shared = heights[touching] * (np.minimum(x2[left], x2[right]) - x1[right])
+    areas = (x2 - x1) * (y2 - y1)
+    overlaps = shared / (areas[left] + areas[right] - shared).clip(min=1e-9)
+    close = overlaps > least
+    left, right = order[left[close]], order[right[close]]
+    return np.minimum(left, right), np.maximum(left, right), overlaps[close]
+
+
+def survivors(
+    boxes: Boxes, labels: NDArray[np.integer], within_class: float, across_classes: float
+) -> NDArray[np.bool_]:
+    """Return which of the best-first `boxes` no better survivor overlaps by more than the IoU for their labels."""
+    better, worse, overlaps = overlapping_pairs(boxes, min(within_class, across_classes))
+    rivals = overlaps > np.where(labels[better] == labels[worse], within_class, across_classes)
+    better, worse = better[rivals], worse[rivals]
+    alive = np.ones(len(boxes), bool)
+    while True:  # each pass settles one more link of the longest chain of rivals
+        settled = np.ones(len(boxes), bool)
+        settled[worse[alive[better]]] = False
+        if np.array_equal(settled, alive):
+            return alive
+        alive = settled

@@ -1,0 +1,1 @@
+"""Torch modules, and one small YAML file per architecture."""

@@ -1,0 +1,69 @@
+"""Read an architecture file, and build the layers that it lists."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hierlight_core.files import read_yaml
+from hierlight_core.networks.blocks import BLOCKS, Conv
+
+FOLDER = Path(__file__).with_name("architectures")
+Architecture = dict[str, Any]
+
+
+def read_architecture(name: str) -> Architecture:
+    """Return a shipped architecture by name, or a user's by path, with what it `extends` merged in."""
+    path, own = read_yaml(name, FOLDER, "architecture")
+    base = read_architecture(own.pop("extends")) if "extends" in own else {}
+    return base | own | {"name": path.stem, "layers": base.get("layers", {}) | own.get("layers", {})}
+
+
+class Body(nn.Module):
+    """Named layers, run in order. A layer reads the one before it, or the concatenation of its `from` list.
+
+    A source that is coarser than the finest in the list is upsampled to it (nearest neighbour).
+    """
+
+    def __init__(self, architecture: Architecture):
+        super().__init__()
+        self.outputs: list[str] = architecture["outputs"]
+        self.layers = nn.ModuleDict()
+        self.sources: dict[str, list[tuple[str, int]]] = {}
+        scale = architecture["scale"]
+        channels, strides, previous = {"image": 3}, {"image": 1}, "image"
+        for name, layer in architecture["layers"].items():
+            options = dict(layer)
+            block, sources = BLOCKS[options.pop("block")], options.pop("from", [previous])
+            channels[name] = 8 * math.ceil(min(options.pop("channels"), scale["max_channels"]) * scale["width"] / 8)
+            if "repeats" in options:
+                options["repeats"] = max(round(options["repeats"] * scale["depth"]), 1)
+            self.layers[name] = block(sum(channels[source] for source in sources), channels[name], **options)
+            finest = min(strides[source] for source in sources)
+            self.sources[name] = [(source, strides[source] // finest) for source in sources]
+            strides[name], previous = finest * options.get("stride", 1), name
+        self.channels = [channels[name] for name in self.outputs]
+        self.strides = [strides[name] for name in self.outputs]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """Return the output maps for (B, H, W, 3) BGR uint8 images."""
+        # The letterbox's grey becomes zero, so that it looks like the convolutions' own padding.
+        maps = {"image": (images.permute(0, 3, 1, 2).float() - 114) * (1 / 64)}
+        for name, layer in self.layers.items():
+            parts = [
+                maps[source] if factor == 1 else functional.interpolate(maps[source], scale_factor=float(factor))
+                for source, factor in self.sources[name]
+            ]
+            maps[name] = layer(parts[0] if len(parts) == 1 else torch.cat(parts, 1))
+        return [maps[name] for name in self.outputs]
+
+
+def set_activation(network: nn.Module, architecture: Architecture) -> None:
+    """Give every activated convolution the architecture's activation."""
+    activation = {"silu": nn.SiLU, "relu": nn.ReLU}[architecture["activation"]]
+    for module in network.modules():
+        if isinstance(module, Conv) and not isinstance(module.act, nn.Identity):
+            module.act = activation()

@@ -1,0 +1,91 @@
+"""The detector: an architecture's body under YOLOv8's head, whose box branch can run on chosen cells alone."""
+
+import copy
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.flop_counter import FlopCounterMode
+
+from hierlight_core.errors import HierLightError
+from hierlight_core.networks.architecture import Architecture, Body, set_activation
+from hierlight_core.networks.blocks import Conv, fused
+
+BINS = 16  # each side's distance is a distribution over 0 to 15 cells
+
+
+class BoxBranch(nn.Module):
+    """Predicts 4 × BINS logits per cell: the distances to a box's left, top, right and bottom."""
+
+    def __init__(self, inputs: int, width: int):
+        super().__init__()
+        self.first, self.second = Conv(inputs, width, 3), Conv(width, width, 3)
+        self.last = nn.Linear(width, 4 * BINS)
+        # Small objects span a cell or two. Starting there, not at 7.5 cells, gives useful overlaps from step one.
+        self.last.bias.data = (-0.6 * torch.arange(BINS)).repeat(4)
+
+    def forward(self, features: Tensor, cells: Tensor | None = None) -> Tensor:
+        """Convolve the whole map. Return (K, 4 × BINS) logits at the flat indices `cells`, or at all of them."""
+        hidden = self.second(self.first(features)).permute(0, 2, 3, 1).flatten(0, 2)
+        return self.last(hidden if cells is None else hidden.index_select(0, cells))
+
+    def sparse(self, patches: Tensor, neighbours: Tensor) -> Tensor:
+        """Return (K, 4 × BINS) logits from (U, 9 × C) patches and (K, 9) neighbours, as `sparse.windows` lays out."""
+        hidden = functional.pad(_on_patches(self.first, patches), (0, 0, 1, 0))
+        return self.last(_on_patches(self.second, functional.embedding(neighbours, hidden).flatten(1)))
+
+
+def _on_patches(layer: Conv, patches: Tensor) -> Tensor:
+    assert isinstance(layer.norm, nn.Identity), "fuse the network first"
+    return layer.act(functional.linear(patches, layer.conv.weight.permute(0, 2, 3, 1).flatten(1), layer.conv.bias))
+
+
+def distances(logits: Tensor) -> Tensor:
+    """Return (K, 4) expected distances, in cells, from (K, 4 × BINS) logits."""
+    bins = torch.arange(BINS, dtype=logits.dtype, device=logits.device)
+    return (logits.reshape(-1, 4, BINS).softmax(2) * bins).sum(2)
+
+
+class DetectorNetwork(nn.Module):
+    def __init__(self, architecture: Architecture, classes: int):
+        super().__init__()
+        self.architecture = architecture
+        try:
+            self.body = Body(architecture)
+            channels = self.body.channels
+            width = max(channels[0], min(classes, 100))
+            self.box = nn.ModuleList(BoxBranch(inputs, max(channels[0] // 4, 4 * BINS)) for inputs in channels)
+            self.score = nn.ModuleList()
+            for inputs, stride in zip(channels, self.body.strides, strict=True):
+                last = nn.Conv2d(width, classes, 1)
+                last.bias = nn.Parameter(torch.full((classes,), math.log(5 / classes / (640 / stride) ** 2)))
+                self.score.append(nn.Sequential(Conv(inputs, width, 3), Conv(width, width, 3), last))
+            set_activation(self, architecture)
+        except (KeyError, TypeError) as error:
+            raise HierLightError(f"architecture {architecture['name']}: unknown or missing {error}") from error
+
+    def forward(self, images: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Return each level's (B, C, H, W) features and (B, H, W, classes) logits for BGR uint8 images."""
+        features = self.body(images)
+        return features, [score(x).permute(0, 2, 3, 1) for score, x in zip(self.score, features, strict=True)]
+
+    def dense(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return every cell's (B, N, 4) corners in pixels and (B, N, classes) logits, as a stock head would."""
+        features, logits = self(images)
+        boxes = []
+        for branch, x, stride in zip(self.box, features, self.body.strides, strict=True):
+            batch, _, height, width = x.shape
+            rows, columns = torch.meshgrid(torch.arange(height), torch.arange(width), indexing="ij")
+            centres = torch.stack([columns, rows], -1).reshape(-1, 2).to(x.device) + 0.5
+            reach = distances(branch(x).float()).reshape(batch, -1, 4)
+            boxes.append(torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1) * stride)
+        return torch.cat(boxes, 1), torch.cat([level.flatten(1, 2) for level in logits], 1).float()
+
+    def size(self) -> tuple[int, float]:
+        """Return parameters and GFLOPs as papers count them: fused, dense, at 640×640."""
+        network = copy.deepcopy(self)
+        fused(network)
+        with FlopCounterMode(display=False) as counter, torch.no_grad():
+            network.dense(torch.zeros(1, 640, 640, 3, dtype=torch.uint8))
+        return sum(parameter.numel() for parameter in network.parameters()), counter.get_total_flops() / 1e9

@@ -1,0 +1,33 @@
+"""Index arithmetic of the sparse box head, which runs the box branch only at chosen cells.
+
+The box branch is two 3×3 convolutions and a 1×1. At a chosen cell, the second convolution needs the first at
+nine neighbours, and nearby cells share most of them. So the first runs once per distinct neighbour, and both
+become matrix products over gathered rows. Feature maps carry a border of one zero cell, as padding would add.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def windows(cells: NDArray[np.intp], height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the rows that the two convolutions read, for `cells`: flat indices into a height × width map.
+
+    The first array is (U, 9): rows of the flattened, bordered map. The second is (K, 9): rows of the first
+    convolution's output, counted from 1, where 0 stands for the zero padding beyond the map.
+    """
+    pitch = width + 2
+    around = (np.arange(-1, 2)[:, None] * pitch + np.arange(-1, 2)).ravel()
+    neighbours = ((cells // width + 1) * pitch + cells % width + 1)[:, None] + around
+
+    needed = np.zeros((height + 2, pitch), bool)
+    needed.ravel()[neighbours] = True
+    needed[:: height + 1] = needed[:, :: width + 1] = False
+    distinct = np.flatnonzero(needed)
+    number = np.zeros(needed.size, np.intp)
+    number[distinct] = np.arange(1, len(distinct) + 1)
+    return distinct[:, None] + around, number[neighbours]
+
+
+def cell_centres(cells: NDArray[np.intp], height: int, width: int) -> NDArray[np.float32]:
+    """Return (K, 2) x and y of the cells' centres, in cells."""
+    return np.stack([cells % width, cells // width % height], axis=1).astype(np.float32) + np.float32(0.5)

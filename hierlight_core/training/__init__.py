@@ -1,0 +1,10 @@
+"""Trainers and export: the only package that uses Ultralytics."""
+
+import os
+
+import torch  # noqa: F401  Ultralytics would limit torch to one thread if it were imported first.
+
+# Unless told otherwise before its import, Ultralytics sends analytics and installs packages.
+os.environ["YOLO_OFFLINE"] = "true"
+os.environ["YOLO_AUTOINSTALL"] = "false"
+os.environ.setdefault("YOLO_VERBOSE", "false")

@@ -1,0 +1,130 @@
+"""Algorithm 1 of the cascade paper: from a trained detector and its labels to a whole cascade."""
+
+import dataclasses
+import logging
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from hierlight_core.datasets import Dataset
+from hierlight_core.detections import Detections
+from hierlight_core.errors import HierLightError
+from hierlight_core.evaluation.levels import Outcome
+from hierlight_core.evaluation.precision import SCORING_CONFIDENCE
+from hierlight_core.hierarchy.synthesis import ClassStatistics, synthesize
+from hierlight_core.hierarchy.tree import Tree
+from hierlight_core.inference.backends import Runtime
+from hierlight_core.inference.detector import Detector
+from hierlight_core.model import CascadeEntry, Model
+from hierlight_core.networks.cascade import FlatClassifier, Trunk
+from hierlight_core.options import CascadeOptions, RuntimeOptions
+from hierlight_core.recipe import Recipe
+from hierlight_core.training.examples import ExampleSampler
+from hierlight_core.training.export import export_cascade, load_cascade, round_to_stored
+from hierlight_core.training.image_cache import ImageCache
+from hierlight_core.training.nodes import Evidence, TrainedCascade, all_forks, train_node
+from hierlight_core.training.trunk import BATCH, box_features, class_statistics, features_of, train_trunk
+
+MINING_THRESHOLD = 0.02
+NODE_EXAMPLES = 4  # per label
+MAX_NODE_EXAMPLES = 200_000
+UNSEEN_ROUND = 2**31  # a round of examples that the trunk has not met
+
+log = logging.getLogger(__name__)
+
+
+def propose(
+    model: Model, dataset: Dataset, images: ImageCache, threshold: float, size: int | None = None
+) -> list[Detections]:
+    detector = Detector(Runtime(model, RuntimeOptions()), size)
+    return [
+        detector(images[sample], threshold) for sample in tqdm(dataset.samples, "proposals", mininterval=2, leave=False)
+    ]
+
+
+def mine(model: Model, dataset: Dataset, images: ImageCache, trunk: Trunk, seed: int) -> ExampleSampler:
+    """Return a sampler of the labels, and of what the detector takes for objects."""
+    proposals = [found[: 2 * CascadeOptions.budget] for found in propose(model, dataset, images, MINING_THRESHOLD)]
+    return ExampleSampler(dataset, proposals, images, trunk, seed)
+
+
+def node_examples(sampler: ExampleSampler) -> tuple[Tensor, Tensor]:
+    """Return the features and labels that nodes learn from."""
+    count = np.clip(NODE_EXAMPLES * sampler.dataset.class_counts().sum(), BATCH, MAX_NODE_EXAMPLES)
+    examples = sampler.draw(UNSEEN_ROUND, int(count))
+    return features_of(sampler.trunk, examples.crops, examples.aspects, augment=True).half(), examples.labels
+
+
+def gather_evidence(
+    model: Model, trunk: Trunk, dataset: Dataset, images: ImageCache, size: int | None = None
+) -> Evidence:
+    proposals = propose(model, dataset, images, SCORING_CONFIDENCE, size)
+    pairs = zip(dataset.samples, proposals, strict=True)
+    return Evidence(
+        dataset,
+        proposals,
+        [box_features(trunk, images[sample], found.boxes[: CascadeOptions.budget]) for sample, found in pairs],
+    )
+
+
+def split_for(model: Model | None, dataset: Dataset) -> tuple[Dataset, Dataset]:
+    """Set the calibration tenth aside, from among the images that `model` has not learnt from."""
+    if model and model.manifest.classes != dataset.class_names:
+        raise HierLightError(
+            f"{model.name}: its classes are not the data's, which are {', '.join(dataset.class_names)}"
+        )
+    training, calibration = dataset.split_calibration(
+        frozenset(model.manifest.images.get("training", []) if model else [])
+    )
+    if not training.class_counts().any():
+        raise HierLightError(f"{dataset.samples[0].path.parent}: no labelled objects are left to train on")
+    return training, calibration
+
+
+def model_statistics(model: Model, dataset: Dataset) -> ClassStatistics:
+    return class_statistics(load_cascade(model)[0], *split_for(model, dataset), ImageCache(dataset))
+
+
+def add_cascade(
+    model: Model,
+    flat: FlatClassifier,
+    split: tuple[Dataset, Dataset],
+    images: ImageCache,
+    recipe: Recipe,
+    tree: Tree | None,
+    checkpoint: Path,
+    device: torch.device,
+) -> Model:
+    """Return `model` with a cascade for its detector. Without `tree`, the hierarchy is synthesised."""
+    training, calibration = split
+    sampler = mine(model, training, images, flat.trunk, recipe.seed)
+    run = train_trunk(
+        flat, sampler, int(recipe.cascade_epochs * training.class_counts().sum()), recipe.minutes, checkpoint, device
+    )
+    round_to_stored(flat)
+    synthesised = tree is None
+    tree = tree or synthesize(class_statistics(flat, training, calibration, images), recipe).tree
+    log.info("hierarchy:\n%s", tree)
+
+    features, labels = node_examples(sampler)
+    classifiers = {
+        fork.node.name: train_node(fork, features, labels)
+        for fork in tqdm(all_forks(tree, training.class_names), "nodes")
+    }
+    evidence = gather_evidence(model, flat.trunk, calibration, images)
+    files = export_cascade(flat.cpu(), [classifiers[node.name] for node in tree.inner_nodes()])
+    cascade = TrainedCascade(tree, classifiers, evidence)
+    entry = CascadeEntry(
+        hierarchy=tree,
+        architecture=flat.architecture,
+        crop=flat.trunk.crop,
+        context=flat.trunk.context,
+        fusion=cascade.fusion,
+        unexamined=cascade.unexamined,
+        confidence=Outcome(calibration, cascade.refine(evidence)[-1]).best_threshold(),
+        training=run.summary() | {"synthesised": synthesised, "recipe": dataclasses.asdict(recipe)},
+    )
+    return model.changed(files, cascade=entry)

@@ -1,0 +1,149 @@
+"""Turn trained networks into the files of a model folder, and back."""
+
+import copy
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hierlight_core.errors import HierLightError
+from hierlight_core.inference.cascade import BATCH, TRUNK_GRAPH, node_graph
+from hierlight_core.inference.detector import box_graph
+from hierlight_core.model import Model
+from hierlight_core.networks.blocks import fused
+from hierlight_core.networks.cascade import FlatClassifier, NodeClassifier, Trunk
+from hierlight_core.networks.detector import BoxBranch, DetectorNetwork, distances
+
+OPSET = 17  # TensorRT 10.3 and Humble's ONNX Runtime both read it
+Axes = dict[int, str]
+
+
+class _Call(nn.Module):
+    """A function of a module, in the form that the exporter takes."""
+
+    def __init__(self, module: nn.Module, function: Callable[..., Any]):
+        super().__init__()
+        self.module, self.function = module, function
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.function(self.module, *inputs)
+
+
+def to_onnx(
+    module: nn.Module, function: Callable[..., Any], inputs: dict[str, tuple[Tensor, Axes]], outputs: Sequence[str]
+) -> bytes:
+    """Trace `function(module, *inputs)`. Each input is an example, and the names of its free axes."""
+    module = copy.deepcopy(module)
+    fused(module)
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _Call(module, function).eval(),
+            tuple(example for example, _ in inputs.values()),
+            buffer,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes={name: axes for name, (_, axes) in inputs.items()},
+            opset_version=OPSET,
+            dynamo=False,  # a tenth of the time, and plain graphs at this opset
+        )
+    graph = onnx.load_from_string(buffer.getvalue())
+    _halve_kernels(graph.graph)
+    return graph.SerializeToString()
+
+
+def _halve_kernels(graph: onnx.GraphProto) -> None:
+    """Store convolution kernels as float16 behind a cast, which back ends fold as they load. It halves the file."""
+    for tensor in graph.initializer:
+        values = onnx.numpy_helper.to_array(tensor)
+        if values.ndim == 4 and values.dtype == np.float32 and np.abs(values).max() < np.finfo(np.float16).max:
+            name = tensor.name
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+
+
+def round_to_stored(network: nn.Module) -> dict[str, Tensor]:
+    """Round `network`'s matrices and kernels to float16, in place, so that it equals what is stored. Return that."""
+    state = {
+        name: (value.half() if value.ndim > 1 else value).contiguous() for name, value in network.state_dict().items()
+    }
+    network.load_state_dict(state)
+    return state
+
+
+def export_detector(network: DetectorNetwork) -> dict[str, bytes]:
+    files = {"detector.safetensors": safetensors.torch.save(round_to_stored(network))}
+    image = torch.zeros(1, 64, 96, 3, dtype=torch.uint8)
+    outputs = ["best", "logits", *(f"features_{level}" for level in range(len(network.box)))]
+    files["detector.onnx"] = to_onnx(network, _score_cells, {"image": (image, {1: "height", 2: "width"})}, outputs)
+    for level, (branch, channels) in enumerate(zip(network.box, network.body.channels, strict=True)):
+        inputs = {
+            "patches": (torch.zeros(5, 9 * channels), {0: "rows"}),
+            "neighbours": (torch.zeros(3, 9, dtype=torch.int32), {0: "cells"}),
+        }
+        files[box_graph(level)] = to_onnx(branch, _reach, inputs, ["distances"])
+    return files
+
+
+def _score_cells(network: DetectorNetwork, image: Tensor) -> tuple[Tensor, ...]:
+    """Return each cell's best logit, its class logits, and each level's features as `sparse.windows` indexes them."""
+    features, levels = network(image)
+    logits = torch.cat([level.flatten(0, 2) for level in levels])
+    bordered = (functional.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1)).flatten(0, 2) for x in features)
+    return logits.amax(1), logits, *bordered
+
+
+def _reach(branch: BoxBranch, patches: Tensor, neighbours: Tensor) -> Tensor:
+    return distances(branch.sparse(patches, neighbours))
+
+
+def load_detector(model: Model) -> DetectorNetwork:
+    network = DetectorNetwork(model.manifest.detector.architecture, len(model.manifest.classes))
+    network.load_state_dict(safetensors.torch.load(model.file("detector.safetensors")))
+    return network.eval()
+
+
+def export_cascade(flat: FlatClassifier, nodes: Sequence[NodeClassifier]) -> dict[str, bytes]:
+    """`nodes` are in the order of `Tree.inner_nodes`. The flat head is stored, for synthesis, but is never run."""
+    files = {"cascade.safetensors": safetensors.torch.save(round_to_stored(_whole(flat, nodes)))}
+    trunk = flat.trunk
+    crops = torch.zeros(BATCH, trunk.crop, trunk.crop, 3, dtype=torch.uint8)
+    inputs: dict[str, tuple[Tensor, Axes]] = {"crops": (crops, {}), "aspects": (torch.zeros(BATCH, 1), {})}
+    files[TRUNK_GRAPH] = to_onnx(trunk, Trunk.forward, inputs, ["features"])
+    for index, node in enumerate(nodes):
+        files[node_graph(index)] = to_onnx(
+            node, NodeClassifier.forward, {"features": (torch.zeros(BATCH, trunk.width), {})}, ["logits"]
+        )
+    return files
+
+
+def load_cascade(model: Model) -> tuple[FlatClassifier, list[NodeClassifier]]:
+    entry = model.manifest.cascade
+    if entry is None:
+        raise HierLightError(
+            f"{model.name}: has no cascade; add one with `hierlight train --only cascade --from {model.name}`"
+        )
+    flat = FlatClassifier(entry.architecture, len(model.manifest.classes))
+    nodes = [
+        NodeClassifier(flat.trunk.width, len(entry.fusion[node.name].bias)) for node in entry.hierarchy.inner_nodes()
+    ]
+    _whole(flat, nodes).eval().load_state_dict(safetensors.torch.load(model.file("cascade.safetensors")))
+    return flat, nodes
+
+
+def _whole(flat: FlatClassifier, nodes: Sequence[NodeClassifier]) -> nn.Module:
+    return nn.ModuleDict({"flat": flat, "nodes": nn.ModuleList(nodes)})
+
+
+def export_model(model: Model) -> Model:
+    """Return `model` with its graphs written anew from its weights."""
+    files = export_detector(load_detector(model)) | (export_cascade(*load_cascade(model)) if model.depth else {})
+    return Model(model.name, model.manifest, files)

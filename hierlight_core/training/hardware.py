@@ -1,0 +1,26 @@
+"""Choose the device and the number format of training."""
+
+import torch
+
+from hierlight_core.errors import HierLightError
+from hierlight_core.recipe import Hardware
+
+
+def choose_device(hardware: Hardware) -> torch.device:
+    if hardware.threads:
+        torch.set_num_threads(hardware.threads)
+    if hardware.device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=hardware.device).device
+    except (RuntimeError, AssertionError) as error:
+        raise HierLightError(f"device {hardware.device}: {str(error).splitlines()[0]}") from error
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Compute in bfloat16 where the hardware does so natively. It has float32's range, so no loss is scaled."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
