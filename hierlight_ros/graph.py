@@ -1,0 +1,74 @@
+"""Which nodes make up a pipeline, and which processes a launch file starts. This module imports no ROS."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from hierlight_core.errors import HierLightError
+from hierlight_core.files import read_yaml
+from hierlight_core.model import Model
+from hierlight_core.settings import Settings, Spec, setting
+from hierlight_ros.options import NODE_OPTIONS, PER_NODE, GraphOptions
+
+
+@dataclasses.dataclass(frozen=True)
+class NodePlan:
+    executable: str
+    name: str | None
+    parameters: dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class LaunchOptions(Settings):
+    composed: bool = setting(True, "Run all nodes in one process; false gives each its own")
+    namespace: str = setting("hierlight", "Namespace of the nodes and their topics")
+    image: str = setting("image", "The camera's topic, where there is no `source`")
+    params_file: str = setting("", "A parameter file such as config/hierlight.yaml; arguments override it")
+
+
+def plan_nodes(options: GraphOptions, depth: int) -> list[NodePlan]:
+    """Return the nodes in the order that data flows, for a model with `depth` levels."""
+    levels = range(1, depth + 1 if options.cascade else 1)
+    return [
+        *([NodePlan("camera_node", "camera", {})] if options.source else []),
+        NodePlan("detector_node", "detector", {"last": not levels}),
+        *(NodePlan("stage_node", f"stage_{level}", {"level": level}) for level in levels),
+        NodePlan("visualizer_node", "visualizer", {}),
+    ]
+
+
+def shared_parameters() -> dict[str, tuple[Spec, Any]]:
+    """Return the specification and default of every parameter that a user may give to the whole graph."""
+    every = {
+        name: entry for options in (GraphOptions, *NODE_OPTIONS.values()) for name, entry in options.specs().items()
+    }
+    return {name: entry for name, entry in every.items() if name not in PER_NODE}
+
+
+def launch_arguments() -> dict[str, tuple[Spec, Any]]:
+    return LaunchOptions.specs() | shared_parameters()
+
+
+def plan_launch(arguments: Mapping[str, str]) -> tuple[LaunchOptions, list[NodePlan]]:
+    """Return the processes for these launch arguments, of which empty ones were not given."""
+    specs = launch_arguments()
+    given = {name: specs[name][0].parsed(name, text) for name, text in arguments.items() if name in specs and text}
+    launch = LaunchOptions.pick(given)
+    parameters = {name: value for name, value in given.items() if name in shared_parameters()}
+    graph = GraphOptions.pick(_file_parameters(launch.params_file) | parameters)
+    depth = Model.open(graph.model).depth  # a bad model stops the launch before anything starts
+    if launch.composed:
+        return launch, [NodePlan("pipeline_node", None, parameters)]
+    return launch, [
+        dataclasses.replace(node, parameters=parameters | node.parameters) for node in plan_nodes(graph, depth)
+    ]
+
+
+def _file_parameters(name: str) -> dict[str, Any]:
+    if not name:
+        return {}
+    path, sections = read_yaml(name, None, "parameter")
+    try:
+        return dict(sections["/**"]["ros__parameters"]) if "/**" in sections else {}
+    except (KeyError, TypeError, ValueError) as error:
+        raise HierLightError(f"{path}: `/**` must hold `ros__parameters`, as in config/hierlight.yaml") from error

@@ -1,0 +1,71 @@
+"""The few pieces of CDR, ROS 2's wire format, that our messages need."""
+
+import struct
+from typing import Any, NamedTuple
+
+from hierlight_core.errors import HierLightError
+
+PREFIX = b"\0\1\0\0"  # little-endian; alignment counts from its end
+
+
+class Header(NamedTuple):
+    sec: int
+    nanosec: int
+    frame_id: str
+
+    @property
+    def nanoseconds(self) -> int:
+        return self.sec * 10**9 + self.nanosec
+
+
+class Writer:
+    """Builds a run of fields that will start `offset` bytes after the prefix."""
+
+    def __init__(self, offset: int = 0):
+        self._offset, self.content = offset, b""
+
+    @property
+    def end(self) -> int:
+        return self._offset + len(self.content)
+
+    def align(self, size: int) -> "Writer":
+        self.content += bytes(-self.end % size)
+        return self
+
+    def numbers(self, code: str, *values: float) -> "Writer":
+        self.align(struct.calcsize(code)).content += struct.pack(f"<{len(values)}{code}", *values)
+        return self
+
+    def string(self, text: str) -> "Writer":
+        encoded = text.encode() + b"\0"
+        self.numbers("I", len(encoded)).content += encoded
+        return self
+
+    def header(self, header: Header) -> "Writer":
+        return self.numbers("i", header.sec).numbers("I", header.nanosec).string(header.frame_id)
+
+
+class Reader:
+    def __init__(self, message: bytes):
+        self._view, self._at = memoryview(message)[len(PREFIX) :], 0
+        self._order = "<" if message[1:2] == b"\1" else ">"
+
+    def numbers(self, code: str, count: int = 1) -> tuple[Any, ...]:
+        size = struct.calcsize(code)
+        self._at += -self._at % size
+        return struct.unpack(f"{self._order}{count}{code}", self.take(size * count))
+
+    def take(self, size: int) -> memoryview:
+        self._at += size
+        if self._at > len(self._view):
+            raise HierLightError("a message ends in the middle of a field")
+        return self._view[self._at - size : self._at]
+
+    def octets(self) -> memoryview:
+        return self.take(*self.numbers("I"))
+
+    def string(self) -> str:
+        return str(self.octets()[:-1], errors="replace")
+
+    def header(self) -> Header:
+        return Header(self.numbers("i")[0], self.numbers("I")[0], self.string())

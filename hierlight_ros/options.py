@@ -1,0 +1,59 @@
+"""The parameters of each node. This module imports no ROS."""
+
+import dataclasses
+
+from hierlight_core.options import SOURCES, CascadeOptions, DetectorOptions, ModelOptions, OutputOptions, RuntimeOptions
+from hierlight_core.settings import Settings, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class NodeOptions(Settings):
+    autostart: bool = setting(True, "Configure and activate without waiting for a lifecycle manager")
+
+
+@dataclasses.dataclass(frozen=True)
+class SourceOptions(Settings):
+    source: str = setting("", SOURCES)
+
+
+@dataclasses.dataclass(frozen=True)
+class GraphOptions(ModelOptions, SourceOptions):
+    """What decides which nodes there are."""
+
+
+@dataclasses.dataclass(frozen=True)
+class CameraNodeOptions(NodeOptions, SourceOptions):
+    rate: float | None = setting(
+        None, "Frames a second for files; auto is a video's own rate, and 5 for stills", (0.01, 1000), kind=float
+    )
+    loop: bool = setting(True, "Start files again at their end")
+    frame_id: str = setting("camera_optical_frame", "The optical frame in the headers")
+    calibration: str = setting("", "A camera_calibration YAML file; it is rescaled to the frames")
+    field_of_view: float | None = setting(
+        None, "Horizontal degrees, where there is no calibration file", (1, 179), kind=float
+    )
+    capture_latency: float = setting(0.0, "Seconds from exposure to arrival, taken off each stamp", (0, 10))
+    timeout: float = setting(5.0, "Seconds without a frame before a stream is reopened", (0.1, 600))
+
+
+@dataclasses.dataclass(frozen=True)
+class DetectorNodeOptions(NodeOptions, OutputOptions, DetectorOptions, RuntimeOptions):
+    last: bool = setting(True, "Publish `detections`. False when stages follow; launch and `pipeline_node` set it")
+
+
+@dataclasses.dataclass(frozen=True)
+class StageNodeOptions(NodeOptions, OutputOptions, CascadeOptions, RuntimeOptions):
+    level: int = setting(1, "The level of the tree, from 1; launch and `pipeline_node` set it", (1, 64))
+    class_map: str = setting("", "Another detector's classes in ours, as in `person=pedestrian|people, 2=car`")
+    history_megabytes: int = setting(256, "Memory for frames that wait for their detections", (1, 65536))
+
+
+NODE_OPTIONS: dict[str, type[NodeOptions]] = {
+    "camera_node": CameraNodeOptions,
+    "detector_node": DetectorNodeOptions,
+    "stage_node": StageNodeOptions,
+    "visualizer_node": NodeOptions,
+}
+PER_NODE = ("last", "level")
+# What a running node accepts a new value for
+LIVE = frozenset([*OutputOptions.specs(), *CascadeOptions.specs(), "proposal_threshold"])

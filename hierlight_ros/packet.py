@@ -1,0 +1,25 @@
+"""What passes from node to node."""
+
+import dataclasses
+from functools import cached_property
+
+from hierlight_core.detections import Detections
+from hierlight_core.inference.cascade import Scene
+from hierlight_ros.messages.cdr import Header
+from hierlight_ros.messages.images import ImageMessage
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Packet:
+    """A frame and, past the detector, its detections. `frame` is None where it could not be found."""
+
+    header: Header
+    frame: Scene | ImageMessage | None
+    detections: Detections | None = None
+
+    @cached_property
+    def scene(self) -> Scene | None:
+        return Scene(self.frame.pixels()) if isinstance(self.frame, ImageMessage) else self.frame
+
+    def with_detections(self, detections: Detections) -> "Packet":
+        return Packet(self.header, self.scene, detections)

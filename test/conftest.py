@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from support import street_frames
+
+# Before anything imports ROS: stay on loopback, and away from whatever else runs on this machine.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 60)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def street():
+    """A frame of the drawn scene, with its true boxes."""
+    return street_frames(40)[0]
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    from hierlight_core import Pipeline
+
+    return Pipeline.load()

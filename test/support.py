@@ -1,0 +1,54 @@
+"""What several test files need: real data where it is present, and small made-up data."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from hierlight_core.frames.flight import Flight
+from hierlight_core.frames.scenery import drawn_ground
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+VAL = DATA / "visdrone" / "val"
+needs_data = pytest.mark.skipif(not VAL.is_dir(), reason="the VisDrone sample is not beside the checkout")
+
+
+def hierlight(*arguments):
+    """Run the command line in its own process."""
+    command = [sys.executable, "-m", "hierlight_core.cli", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def street_frames(*indices):
+    flight = Flight(drawn_ground())
+    return [flight.frame(index) for index in indices]
+
+
+def write_visdrone(folder, images):
+    """Write {stem: (image, label text)} in VisDrone's layout."""
+    for part in ("images", "annotations"):
+        (folder / part).mkdir(parents=True)
+    for stem, (image, text) in images.items():
+        cv2.imwrite(str(folder / "images" / f"{stem}.png"), image)
+        (folder / "annotations" / f"{stem}.txt").write_bytes(text.encode())
+    return folder
+
+
+def write_patches(folder, count, seed):
+    """Write an easy data set: red, green and blue rectangles, labelled pedestrian, car and van."""
+    random = np.random.default_rng(seed)
+    images = {}
+    for index in range(count):
+        image, rows = random.integers(90, 130, (96, 128, 3), dtype=np.uint8), []
+        for cell in random.choice(12, 5, replace=False):
+            width, height = random.integers(10, 20, 2)
+            x, y = cell % 4 * 32 + random.integers(2, 10), cell // 4 * 32 + random.integers(2, 10)
+            category, colour = [(1, (0, 0, 255)), (4, (0, 255, 0)), (5, (255, 0, 0))][random.integers(3)]
+            image[y : y + height, x : x + width] = colour
+            rows.append(f"{x},{y},{width},{height},1,{category},0,0\n")
+        images[f"{seed}{index:03}_0"] = image, "".join(rows)
+    return write_visdrone(folder, images)
