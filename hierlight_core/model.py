@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 
 from hierlight_core.errors import HierLightError
-from hierlight_core.hierarchy.routing import Fusion
+from hierlight_core.hierarchy.routing import Calibration
 from hierlight_core.hierarchy.tree import Tree
 
 FORMAT_VERSION = 1
@@ -31,11 +31,11 @@ class DetectorEntry(msgspec.Struct, frozen=True):
 
 class CascadeEntry(msgspec.Struct, frozen=True):
     hierarchy: Tree
+    hierarchy_digest: str  # a tree that is edited here no longer fits the classifiers
     architecture: dict[str, Any]
     crop: Side
     context: float
-    fusion: dict[str, Fusion]  # by inner node
-    unexamined: Fusion  # stands in for the root's, for boxes beyond the budget
+    calibration: Calibration
     confidence: Share
     training: dict[str, Any] = {}
 
@@ -159,7 +159,8 @@ def _parse(path: Path, text: bytes) -> Manifest:
         raise HierLightError(f"{path}: damaged: {error}") from error
     if manifest.cascade:
         manifest.cascade.hierarchy.check(manifest.classes, str(path))
-        if set(manifest.cascade.fusion) != {node.name for node in manifest.cascade.hierarchy.inner_nodes()}:
+        tree, nodes = manifest.cascade.hierarchy, set(manifest.cascade.calibration.temperatures)
+        if tree.digest != manifest.cascade.hierarchy_digest or nodes != {node.name for node in tree.inner_nodes()}:
             raise HierLightError(
                 f"{path}: its hierarchy is not the one it was trained with; use `hierlight train --tree`"
             )

@@ -14,7 +14,15 @@ from hierlight_core.cli import detect, evaluate, export, info, report, synthesiz
 from hierlight_core.errors import BAD_INPUT, HierLightError
 
 COMMANDS = (detect, evaluate, train, synthesize, report, export, info)
-TRAIN_EXTRA = ("torch", "torchvision", "ultralytics", "onnx", "safetensors", "rtdl_revisiting_models")
+TRAIN_EXTRA = (
+    "torch",
+    "torchvision",
+    "ultralytics",
+    "onnx",
+    "safetensors",
+    "huggingface_hub",
+    "rtdl_revisiting_models",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

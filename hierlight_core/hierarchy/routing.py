@@ -1,8 +1,9 @@
 """Send objects down the tree: equation 6 of the cascade paper, and its soft form.
 
-An object's whole state is one probability per class. A node shares out the mass of its own classes anew among
-its children, and within a child keeps the proportions that came in. So a leaf ends with the product of the
-conditional probabilities along its path, and a branch that is not followed keeps the detector's opinion.
+An object's whole state is one score per class, which starts as the detector's, d. A node multiplies the classes
+under each child by (q / r) ^ w, where q is its classifier's probability of that child and r is the detector's.
+Along a path the r multiply to d, so a leaf ends with d ^ (1 - w) × (the product of the q) ^ w. In a branch that
+is not followed, the detector's opinion stands in for the classifier's.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,21 +17,34 @@ from hierlight_core.hierarchy.tree import Tree
 Probabilities = NDArray[np.float32]
 Classify = Callable[[Tree, NDArray[np.intp]], NDArray[np.float32]]  # a node and rows in, (rows, outcomes) logits out
 
-FLOOR = 0.005  # every class keeps this share of the best one's score, so a node can overrule the detector
-LIVE = 0.01  # a branch with less mass is not followed
+# Shares of an object's best score
+FLOOR = 0.002  # what a class that was ruled out still gets, so that a classifier can overrule that
+UNRANKED = 0.2  # the same where the detector gave one opinion only, and so ruled nothing out
+DEAD = 0.001  # below this a class leaves the messages
+LIVE = 0.01  # a branch with a lower score than this is not followed
 
 
-class Fusion(msgspec.Struct, frozen=True):
-    """A node's calibration: its logits are `prior` × log(incoming mass) + `evidence` × classifier logits + `bias`."""
+class Scale(msgspec.Struct, frozen=True):
+    """Platt's scaling: from a score to the probability that the detection is right. It keeps the scores' order."""
 
-    prior: float
-    evidence: float
-    bias: tuple[float, ...]
+    slope: float = 1.0
+    offset: float = 0.0
 
-    def __call__(self, masses: Probabilities, logits: NDArray[np.float32] | float = 0.0) -> Probabilities:
-        fused = self.prior * np.log(masses) + self.evidence * logits + np.array(self.bias, np.float32)
-        odds = np.exp(fused - fused.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+    def __call__(self, scores: Probabilities) -> Probabilities:
+        odds = np.exp(self.offset + self.slope * logit(scores).clip(min=-60 / self.slope, max=15 / self.slope))
+        return (scores > 0) * (odds / (1 + odds)).astype(np.float32)
+
+
+def logit(scores: Probabilities) -> NDArray[np.float64]:
+    inside = scores.astype(np.float64).clip(1e-12, 1 - 1e-6)
+    return np.log(inside / (1 - inside))
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    weight: float  # w
+    temperatures: dict[str, float]  # what each inner node's logits are divided by
+    examined: Scale = Scale()
+    unexamined: Scale = Scale()  # for the detector's own scores, beyond the budget
 
 
 class Fork:
@@ -45,61 +59,54 @@ class Fork:
         self.outcome_of[self.columns] = self.child_of
         self.outcome_of[-1] = len(node.children) if root else -1
 
-    def masses(self, probabilities: Probabilities) -> Probabilities:
-        """Return what comes in for each outcome."""
-        own = self._floored(probabilities)
-        masses = np.add.reduceat(own, np.flatnonzero(np.diff(self.child_of, prepend=-1)), axis=1)
-        return np.hstack([masses, (1 - own.max(axis=1, keepdims=True)).clip(min=1e-3)]) if self.root else masses
-
-    def share_out(
-        self, probabilities: Probabilities, fusion: Fusion, logits: NDArray[np.float32] | float, hard: bool
-    ) -> Probabilities:
-        """Return the new probabilities of this node's classes."""
-        masses = self.masses(probabilities)
-        shares = fusion(masses, logits)
+    def decide(self, scores: Probabilities, logits: NDArray[np.float32], weight: float, hard: bool) -> Probabilities:
+        """Return the new scores of this node's classes, given theirs so far."""
+        best = scores.max(axis=1, keepdims=True)
+        unranked = self.root & ((scores == best) | (scores == 0)).all(axis=1, keepdims=True)
+        scores = np.maximum(scores, best * np.where(unranked, np.float32(UNRANKED), np.float32(FLOOR)))
+        masses = np.add.reduceat(scores, np.flatnonzero(np.diff(self.child_of, prepend=-1)), axis=1)
+        theirs = masses if self.root else masses / masses.sum(axis=1, keepdims=True)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        ours = (odds / odds.sum(axis=1, keepdims=True))[:, : len(self.node.children)]
+        factors = (ours / theirs.clip(min=1e-30)) ** weight
         if hard:
-            shares *= np.arange(self.outcomes) == shares[:, : len(self.node.children)].argmax(axis=1)[:, None]
-        total = 1 if self.root else probabilities[:, self.columns].sum(axis=1, keepdims=True)
-        return total * (shares / masses)[:, self.child_of] * self._floored(probabilities)
-
-    def _floored(self, probabilities: Probabilities) -> Probabilities:
-        own = probabilities[:, self.columns]
-        return own + (FLOOR * own.max(axis=1, keepdims=True) + 1e-12)
+            factors *= np.arange(factors.shape[1]) == (masses * factors).argmax(axis=1)[:, None]
+        return scores * factors[:, self.child_of]
 
 
-def forks(tree: Tree, classes: Sequence[str], level: int) -> list[Fork]:
-    """Return the nodes that decide at `level`, counted from 1."""
-    return [Fork(node, classes, node is tree) for node in tree.level(level - 1) if node.children]
+def all_forks(tree: Tree, classes: Sequence[str]) -> list[Fork]:
+    return [Fork(node, classes, node is tree) for node in tree.inner_nodes()]
 
 
-def descend(
-    probabilities: Probabilities,
-    level: Sequence[Fork],
-    fusion: dict[str, Fusion],
-    unexamined: Fusion,
-    examined: NDArray[np.bool_],
-    classify: Classify,
-    hard: bool = False,
-) -> Probabilities:
-    """Return (N, classes) probabilities after one level. Only the `examined` rows cost a classifier's time."""
-    result = probabilities.copy()
-    for fork in level:
-        if fork.root:
-            rest = np.flatnonzero(~examined)
-            result[np.ix_(rest, fork.columns)] = fork.share_out(probabilities[rest], unexamined, 0.0, hard)
-        rows = np.flatnonzero(
-            examined if fork.root else examined & (probabilities[:, fork.columns].sum(axis=1) >= LIVE)
-        )
-        if len(rows):
-            logits = classify(fork.node, rows)
-            result[np.ix_(rows, fork.columns)] = fork.share_out(
-                probabilities[rows], fusion[fork.node.name], logits, hard
+class Level:
+    """The nodes that decide at one level of `tree`, counted from 1."""
+
+    def __init__(self, tree: Tree, classes: Sequence[str], number: int, calibration: Calibration):
+        self.forks = [Fork(node, classes, node is tree) for node in tree.level(number - 1) if node.children]
+        self.calibration, self.last = calibration, number == tree.depth
+
+    def __call__(
+        self, scores: Probabilities, examined: NDArray[np.bool_], classify: Classify, hard: bool = False
+    ) -> Probabilities:
+        """Return the new (N, classes) scores. Only the `examined` rows cost a classifier's time."""
+        result, calibration = scores.copy(), self.calibration
+        for fork in self.forks:
+            own = scores[:, fork.columns]
+            rows = np.flatnonzero(examined if fork.root else examined & (own.sum(axis=1) >= LIVE))
+            if len(rows):
+                logits = classify(fork.node, rows) / calibration.temperatures[fork.node.name]
+                result[np.ix_(rows, fork.columns)] = fork.decide(own[rows], logits, calibration.weight, hard)
+        result *= result >= DEAD * result.max(axis=1, keepdims=True)
+        if self.last:
+            result[examined], result[~examined] = (
+                calibration.examined(result[examined]),
+                calibration.unexamined(result[~examined]),
             )
-    return result * (result >= 0.2 * FLOOR * result.max(axis=1, keepdims=True))  # dead branches leave the messages
+            result /= result.sum(axis=1, keepdims=True).clip(min=1)
+        return result
 
 
 def group_probabilities(probabilities: Probabilities, classes: Sequence[str], groups: Sequence[Tree]) -> Probabilities:
     """Return (N, groups) sums over each group's classes."""
-    return np.stack(
-        [probabilities[:, [classes.index(leaf) for leaf in group.leaves]].sum(axis=1) for group in groups], axis=1
-    )
+    sums = [probabilities[:, [classes.index(leaf) for leaf in group.leaves]].sum(axis=1) for group in groups]
+    return np.stack(sums, axis=1).clip(max=1)

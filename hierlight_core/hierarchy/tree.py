@@ -1,5 +1,6 @@
 """A tree whose leaves are the classes. Its JSON is nested {"name": …, "children": […]}."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -65,6 +66,10 @@ class Tree(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     @property
     def depth(self) -> int:
         return max((1 + child.depth for child in self.children), default=0)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
 
     def level(self, depth: int) -> list["Tree"]:
         """Return the nodes `depth` steps down, and the leaves above them: together they hold every class once."""

@@ -7,7 +7,7 @@ from hierlight_core.boxes import Boxes
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.frames.images import Image
-from hierlight_core.hierarchy.routing import descend, forks, group_probabilities
+from hierlight_core.hierarchy.routing import Level, group_probabilities
 from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.inference.backends import Runtime, Session
 from hierlight_core.inference.crops import aspects, cut_crops
@@ -41,11 +41,11 @@ class Stage:
             raise HierLightError(f"{model.name}: has {model.depth} cascade levels, so no level {level}")
         self.name, self.entry, self.classes = model.name, model.manifest.cascade, model.manifest.classes
         self.level, self.options = level, options
-        self.forks = forks(self.entry.hierarchy, self.classes, level)
+        self._route = Level(self.entry.hierarchy, self.classes, level, self.entry.calibration)
         self._trunk = runtime.shared_session(TRUNK_GRAPH)
         inner = self.entry.hierarchy.inner_nodes()
         self._nodes = {
-            fork.node.name: runtime.shared_session(node_graph(inner.index(fork.node))) for fork in self.forks
+            fork.node.name: runtime.shared_session(node_graph(inner.index(fork.node))) for fork in self._route.forks
         }
 
     def __call__(self, scene: Scene, detections: Detections) -> Detections:

@@ -11,15 +11,24 @@ from hierlight_core.frames.images import GREY, Image
 MAX_ROWS = 32_000  # of one call to cv2.remap
 
 
-def cut_crops(image: Image, corners: Boxes, side: int, context: float) -> NDArray[np.uint8]:
-    """Return (N, side, side, 3) crops. Each box is stretched to a square, and fills the middle 1 / `context` of it."""
+def cut_crops(
+    image: Image, corners: Boxes, side: int, context: float, turns: NDArray[np.float32] | None = None
+) -> NDArray[np.uint8]:
+    """Return (N, side, side, 3) crops. Each box is stretched to a square, and fills the middle 1 / `context` of it.
+
+    `turns` are small angles, in radians, by which to turn each crop.
+    """
     steps = ((np.arange(side, dtype=np.float32) + 0.5) / side - 0.5) * np.float32(context)
-    points = boxes.centres(corners)[:, :, None] + boxes.sizes(corners)[:, :, None] * steps - np.float32(0.5)
+    offsets = boxes.sizes(corners)[:, :, None] * steps
+    points = boxes.centres(corners)[:, :, None] + offsets - np.float32(0.5)
     crops = np.empty((len(corners), side, side, 3), np.uint8)
     for start in range(0, len(corners), MAX_ROWS // side):
         part = slice(start, start + MAX_ROWS // side)
         xs = np.repeat(points[part, 0], side, axis=0)
         ys = np.repeat(points[part, 1].reshape(-1, 1), side, axis=1)
+        if turns is not None:
+            xs -= (turns[part, None] * offsets[part, 1]).reshape(-1, 1)
+            ys += np.repeat(turns[part, None] * offsets[part, 0], side, axis=0)
         cv2.remap(image, xs, ys, cv2.INTER_LINEAR, crops[part].reshape(-1, side, 3), borderValue=(GREY,) * 3)
     return crops
 

@@ -21,7 +21,7 @@ from hierlight_core.options import MAX_OBJECTS
 MAX_CELLS = 2 * MAX_OBJECTS
 CHUNK = 2048  # cells per call of the box branch, which bounds its memory
 WITHIN_CLASS, ACROSS_CLASSES = 0.6, 0.8  # IoU above which two proposals are one
-NEGLIGIBLE = 0.005  # a class below this share of a box's best is dropped
+NEGLIGIBLE = 0.002  # a class below this share of a box's best is dropped
 
 
 def box_graph(level: int) -> str:
@@ -78,7 +78,9 @@ def proposals(candidates: Detections) -> Detections:
     """Merge the several cells that fire for each object."""
     ranked = candidates[(boxes.sizes(candidates.boxes) > 0).all(axis=1)].best_first()
     kept = ranked[survivors(ranked.boxes, ranked.labels, WITHIN_CLASS, ACROSS_CLASSES)][:MAX_OBJECTS]
-    return kept.with_probabilities(kept.probabilities * (kept.probabilities >= NEGLIGIBLE * kept.scores[:, None]))
+    # The runner-up always stays: it tells the cascade that the other classes were weighed, and lost.
+    least = np.minimum(NEGLIGIBLE * kept.scores, np.sort(kept.probabilities, axis=1)[:, -2:][:, 0])
+    return kept.with_probabilities(kept.probabilities * (kept.probabilities >= least[:, None]))
 
 
 def _boxes(branch: Session, features: NDArray[np.float32], cells: NDArray[np.intp], height: int, width: int) -> Boxes:

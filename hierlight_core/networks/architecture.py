@@ -51,7 +51,7 @@ class Body(nn.Module):
     def forward(self, images: Tensor) -> list[Tensor]:
         """Return the output maps for (B, H, W, 3) BGR uint8 images."""
         # The letterbox's grey becomes zero, so that it looks like the convolutions' own padding.
-        maps = {"image": (images.permute(0, 3, 1, 2).float() - 114) * (1 / 64)}
+        maps = {"image": ((images.float() - 114) * (1 / 64)).permute(0, 3, 1, 2)}
         for name, layer in self.layers.items():
             parts = [
                 maps[source] if factor == 1 else functional.interpolate(maps[source], scale_factor=float(factor))

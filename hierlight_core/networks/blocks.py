@@ -55,12 +55,9 @@ class SplitStage(nn.Module):
         self.merge = Conv((2 + repeats) * hidden, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        both = self.split(x)
-        steps = [both]
-        x = both[:, self.split.conv.out_channels // 2 :]
+        steps = list(self.split(x).split(self.split.conv.out_channels // 2, 1))
         for unit in self.units:
-            x = unit(x)
-            steps.append(x)
+            steps.append(unit(steps[-1]))
         return self.merge(torch.cat(steps, 1))
 
 
@@ -91,6 +88,24 @@ class IRDCB(SplitStage):
         super().__init__(inputs, outputs, repeats, unit)
 
 
+class InvertedStage(nn.Sequential):
+    """MobileNetV4's universal inverted bottlenecks. The first takes the stride; the others are residual.
+
+    Each of `units` is the kernel of a depthwise filter before the expansion, that of one after it (0 for none),
+    and the expansion factor.
+    """
+
+    def __init__(self, inputs: int, outputs: int, units: list[tuple[int, int, int]], stride: int = 1):
+        super().__init__()
+        for before, after, expansion in units:
+            wide = inputs * expansion
+            layers = [Conv(inputs, inputs, before, 1 if after else stride, inputs, act=False)] if before else []
+            layers += [Conv(inputs, wide), *([Conv(wide, wide, after, stride, wide)] if after else [])]
+            chain = Residual if stride == 1 and inputs == outputs else nn.Sequential
+            self.append(chain(*layers, Conv(wide, outputs, act=False)))
+            inputs, stride = outputs, 1
+
+
 class SPPF(nn.Module):
     """Spatial pyramid pooling by three 5×5 maxima in a row."""
 
@@ -107,4 +122,6 @@ class SPPF(nn.Module):
         return self.merge(torch.cat(steps, 1))
 
 
-BLOCKS: dict[str, Callable[..., nn.Module]] = {block.__name__: block for block in (Conv, LDown, C2f, C3k2, IRDCB, SPPF)}
+BLOCKS: dict[str, Callable[..., nn.Module]] = {
+    block.__name__: block for block in (Conv, LDown, C2f, C3k2, IRDCB, InvertedStage, SPPF)
+}

@@ -21,7 +21,9 @@ class Trunk(nn.Module):
         set_activation(self, architecture)
 
     def forward(self, crops: Tensor, aspects: Tensor) -> Tensor:
-        return torch.cat([*(x.mean((2, 3)).float() for x in self.body(crops)), aspects], 1)
+        # Averaging in channels-last order keeps the gradients in that order, which nearly halves a step's time.
+        means = (x.permute(0, 2, 3, 1).flatten(1, 2).mean(1).float() for x in self.body(crops))
+        return torch.cat([*means, aspects], 1)
 
 
 class FlatClassifier(nn.Module):

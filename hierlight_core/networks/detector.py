@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.networks.architecture import Architecture, Body, set_activation
-from hierlight_core.networks.blocks import Conv, fused
+from hierlight_core.networks.blocks import Conv, LDown, fused
 
 BINS = 16  # each side's distance is a distribution over 0 to 15 cells
 
@@ -47,20 +47,31 @@ def distances(logits: Tensor) -> Tensor:
     return (logits.reshape(-1, 4, BINS).softmax(2) * bins).sum(2)
 
 
+def _head(
+    body: Body, classes: int, box_channels: int = 0, class_layers: int = 2, separable: bool = False
+) -> tuple[nn.ModuleList, nn.ModuleList]:
+    """Return each level's box branch and class branch. The defaults are YOLOv8's."""
+    box, score = nn.ModuleList(), nn.ModuleList()
+    width = max(body.channels[0], min(classes, 100))
+    for inputs, stride in zip(body.channels, body.strides, strict=True):
+        box.append(BoxBranch(inputs, box_channels or max(body.channels[0] // 4, 4 * BINS)))
+        layers = [
+            LDown(c, width, stride=1) if separable else Conv(c, width, 3)
+            for c in [inputs] + [width] * (class_layers - 1)
+        ]
+        last = nn.Conv2d(width, classes, 1)
+        last.bias = nn.Parameter(torch.full((classes,), math.log(5 / classes / (640 / stride) ** 2)))
+        score.append(nn.Sequential(*layers, last))
+    return box, score
+
+
 class DetectorNetwork(nn.Module):
     def __init__(self, architecture: Architecture, classes: int):
         super().__init__()
         self.architecture = architecture
         try:
             self.body = Body(architecture)
-            channels = self.body.channels
-            width = max(channels[0], min(classes, 100))
-            self.box = nn.ModuleList(BoxBranch(inputs, max(channels[0] // 4, 4 * BINS)) for inputs in channels)
-            self.score = nn.ModuleList()
-            for inputs, stride in zip(channels, self.body.strides, strict=True):
-                last = nn.Conv2d(width, classes, 1)
-                last.bias = nn.Parameter(torch.full((classes,), math.log(5 / classes / (640 / stride) ** 2)))
-                self.score.append(nn.Sequential(Conv(inputs, width, 3), Conv(width, width, 3), last))
+            self.box, self.score = _head(self.body, classes, **architecture.get("head", {}))
             set_activation(self, architecture)
         except (KeyError, TypeError) as error:
             raise HierLightError(f"architecture {architecture['name']}: unknown or missing {error}") from error

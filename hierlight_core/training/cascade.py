@@ -14,6 +14,7 @@ from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.evaluation.levels import Outcome
 from hierlight_core.evaluation.precision import SCORING_CONFIDENCE
+from hierlight_core.hierarchy.routing import all_forks
 from hierlight_core.hierarchy.synthesis import ClassStatistics, synthesize
 from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.inference.backends import Runtime
@@ -22,10 +23,11 @@ from hierlight_core.model import CascadeEntry, Model
 from hierlight_core.networks.cascade import FlatClassifier, Trunk
 from hierlight_core.options import CascadeOptions, RuntimeOptions
 from hierlight_core.recipe import Recipe
+from hierlight_core.training.calibration import Evidence, TrainedCascade
 from hierlight_core.training.examples import ExampleSampler
 from hierlight_core.training.export import export_cascade, load_cascade, round_to_stored
 from hierlight_core.training.image_cache import ImageCache
-from hierlight_core.training.nodes import Evidence, TrainedCascade, all_forks, train_node
+from hierlight_core.training.nodes import train_node
 from hierlight_core.training.trunk import BATCH, box_features, class_statistics, features_of, train_trunk
 
 MINING_THRESHOLD = 0.02
@@ -119,11 +121,11 @@ def add_cascade(
     cascade = TrainedCascade(tree, classifiers, evidence)
     entry = CascadeEntry(
         hierarchy=tree,
+        hierarchy_digest=tree.digest,
         architecture=flat.architecture,
         crop=flat.trunk.crop,
         context=flat.trunk.context,
-        fusion=cascade.fusion,
-        unexamined=cascade.unexamined,
+        calibration=cascade.calibration,
         confidence=Outcome(calibration, cascade.refine(evidence)[-1]).best_threshold(),
         training=run.summary() | {"synthesised": synthesised, "recipe": dataclasses.asdict(recipe)},
     )

@@ -20,6 +20,7 @@ from hierlight_core.training.image_cache import ImageCache
 BALANCE = 0.5  # an example is drawn in proportion to its class's count to the minus this
 BACKGROUND_SHARE = 0.3
 JITTER = 0.07  # of a box's side
+TURN = 0.08  # radians
 MIRROR = np.array([2, 1, 0, 3])  # a box with its left and right swapped is cut mirrored
 
 
@@ -69,11 +70,14 @@ class ExampleSampler:
         cut = np.where(random.random((count, 1)) < 0.5, corners[:, MIRROR], corners)
         crops = np.empty((count, self.trunk.crop, self.trunk.crop, 3), np.uint8)
         labels = np.empty(count, np.int64)
+        turns = random.normal(0, TURN, count).astype(np.float32)
         places = random.permutation(count)
         owners, starts = np.unique(self.owners[chosen], return_index=True)
         for owner, rows in zip(owners, np.split(np.arange(count), starts[1:]), strict=True):
             sample = self.dataset.samples[owner]
-            crops[places[rows]] = cut_crops(self.images[sample], cut[rows], self.trunk.crop, self.trunk.context)
+            crops[places[rows]] = cut_crops(
+                self.images[sample], cut[rows], self.trunk.crop, self.trunk.context, turns[rows]
+            )
             labels[places[rows]] = true_classes(corners[rows], sample, self.background)
         shapes = aspects(corners[np.argsort(places)])
         return Examples(torch.from_numpy(crops), torch.from_numpy(shapes), torch.from_numpy(labels))

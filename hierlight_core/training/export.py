@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hierlight_core.errors import HierLightError
+from hierlight_core.hierarchy.routing import all_forks
 from hierlight_core.inference.cascade import BATCH, TRUNK_GRAPH, node_graph
 from hierlight_core.inference.detector import box_graph
 from hierlight_core.model import Model
@@ -133,7 +134,7 @@ def load_cascade(model: Model) -> tuple[FlatClassifier, list[NodeClassifier]]:
         )
     flat = FlatClassifier(entry.architecture, len(model.manifest.classes))
     nodes = [
-        NodeClassifier(flat.trunk.width, len(entry.fusion[node.name].bias)) for node in entry.hierarchy.inner_nodes()
+        NodeClassifier(flat.trunk.width, fork.outcomes) for fork in all_forks(entry.hierarchy, model.manifest.classes)
     ]
     _whole(flat, nodes).eval().load_state_dict(safetensors.torch.load(model.file("cascade.safetensors")))
     return flat, nodes

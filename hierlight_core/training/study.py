@@ -17,16 +17,18 @@ from hierlight_core.detections import Detections
 from hierlight_core.evaluation.levels import Contender, Findings, Outcome, SweepPoint, score
 from hierlight_core.evaluation.matching import f1_gain_interval
 from hierlight_core.files import atomic
+from hierlight_core.hierarchy.routing import all_forks
 from hierlight_core.hierarchy.synthesis import ClassStatistics, synthesize
 from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.model import Model
 from hierlight_core.networks.cascade import TOKENS, NodeClassifier
 from hierlight_core.options import CascadeOptions, OutputOptions
 from hierlight_core.recipe import SynthesisRecipe
+from hierlight_core.training.calibration import Evidence, TrainedCascade
 from hierlight_core.training.cascade import gather_evidence, mine, node_examples, split_for
 from hierlight_core.training.export import load_cascade
 from hierlight_core.training.image_cache import ImageCache
-from hierlight_core.training.nodes import Evidence, TrainedCascade, all_forks, train_node
+from hierlight_core.training.nodes import train_node
 from hierlight_core.training.trunk import class_statistics
 
 SWEEPS = {"alpha": (0.0, 0.25, 0.5, 0.75, 1.0), "tau": (0.0, 0.5, 0.75, 1.0, 1.2)}

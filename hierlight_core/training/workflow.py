@@ -27,6 +27,7 @@ from hierlight_core.training.detector import train_detector
 from hierlight_core.training.export import export_detector, load_cascade, load_detector
 from hierlight_core.training.hardware import choose_device
 from hierlight_core.training.image_cache import ImageCache
+from hierlight_core.training.pretrained import load_pretrained
 
 CASCADE_SHARE = 0.2  # of the time budget, when both are trained
 
@@ -61,6 +62,8 @@ def train(job: Job) -> Model:
         if job.start and job.start.depth
         else FlatClassifier(read_architecture(job.recipe.trunk), len(classes))
     )
+    if not job.start:
+        load_pretrained(detector)
     images = ImageCache(job.dataset)
     work = _work_folder(job)
     log.info(
@@ -131,7 +134,7 @@ def _work_folder(job: Job) -> Path:
 
 
 def _scores(model: Model, calibration: Dataset, images: ImageCache) -> dict[str, dict[str, float]]:
-    """Score the exported graphs. The thresholds and the fusion were fitted on these images, so this is no test."""
+    """Score the exported graphs. The thresholds and the calibration were fitted on these images, so this is no test."""
     scores = {}
     for cascade in sorted({False, model.depth > 0}) if calibration.class_counts().any() else ():
         pipeline = Pipeline(model, PipelineOptions(confidence=SCORING_CONFIDENCE, cascade=cascade))

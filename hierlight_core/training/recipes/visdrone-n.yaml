@@ -1,0 +1,4 @@
+# The shipped model visdrone-n
+architecture: hierlight-n
+epochs: 124
+licence: AGPL-3.0; trained on VisDrone (reported as CC BY-NC-SA 3.0), so non-commercial
