@@ -25,7 +25,10 @@ setup(
     license="AGPL-3.0-only",
     python_requires=">=3.10",
     packages=find_packages(include=["hierlight_*"]),
-    package_data={"hierlight_core": ["networks/architectures/*", "training/recipes/*", "pretrained/*/*"]},
+    package_data={
+        "hierlight_core": ["networks/architectures/*", "training/recipes/*", "pretrained/*/*"],
+        NAME: ["*.xml"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -33,7 +36,7 @@ setup(
         shared("config"),
     ],
     install_requires=requirements("run"),
-    extras_require={"train": requirements("train"), "test": requirements("test")},
+    extras_require={"train": requirements("train"), "gpu": requirements("gpu"), "test": requirements("test")},
     entry_points={
         "console_scripts": [
             "hierlight = hierlight_core.cli:main",

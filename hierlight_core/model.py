@@ -26,6 +26,7 @@ class DetectorEntry(msgspec.Struct, frozen=True):
     strides: tuple[Side, ...]
     size: Side
     confidence: Share
+    reference: tuple[tuple[int, float, float, float, float, float], ...] = ()  # cell, score and box in reference.png
     training: list[dict[str, Any]] = []  # every run that led to these weights, oldest first
 
 

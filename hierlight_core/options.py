@@ -11,11 +11,17 @@ SOURCES = "An image, folder or video; a V4L2 device or its number; a URL; a GStr
 
 @dataclasses.dataclass(frozen=True)
 class RuntimeOptions(Settings):
-    model: str = setting(DEFAULT_MODEL, "A model folder, or a shipped model's name")
+    model: str = setting(DEFAULT_MODEL, "A model folder, a shipped model's name, or an Ultralytics .onnx export")
     backend: str = setting(
-        "auto", "OpenVINO on x86, ONNX Runtime elsewhere", choices=("auto", "openvino", "onnxruntime")
+        "auto",
+        "auto takes the first that is installed and has its hardware",
+        choices=("auto", "tensorrt", "cuda", "openvino", "onnxruntime"),
     )
-    precision: str = setting("auto", "auto lets OpenVINO use bfloat16 on CPUs that have it", choices=("auto", "fp32"))
+    precision: str = setting(
+        "auto",
+        "auto is FP16 on a GPU, bfloat16 under OpenVINO on a CPU that has it, and else FP32",
+        choices=("auto", "fp32", "fp16"),
+    )
     threads: int = setting(0, "Inference threads; 0 uses every core", (0, 1024))
 
 
@@ -31,6 +37,14 @@ class DetectorOptions(Settings):
     def detector_threshold(self, confidence: float, cascade: bool) -> float:
         """Return the least score of a proposal. The cascade can raise a score, so it is given weaker ones too."""
         return min(self.proposal_threshold, confidence) if cascade else confidence
+
+
+@dataclasses.dataclass(frozen=True)
+class FrameOptions(DetectorOptions):
+    """Compiling for a new aspect takes a moment on a CPU and minutes in TensorRT, so it is best done before flight."""
+
+    frame_width: int = setting(1920, "Width of the frames to prepare for; only the aspect matters", (1, 32000))
+    frame_height: int = setting(1080, "Height of the frames to prepare for", (1, 32000))
 
 
 @dataclasses.dataclass(frozen=True)

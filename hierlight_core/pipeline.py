@@ -1,5 +1,6 @@
 """The steps, chained: what the command line and the Python API run."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.frames.images import Image, check_size
-from hierlight_core.inference.backends import Runtime
 from hierlight_core.inference.cascade import Scene, Stage
-from hierlight_core.inference.detector import Detector
+from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.selection import Selector
+from hierlight_core.inference.stock import open_detector, open_model
 from hierlight_core.model import Model
 from hierlight_core.options import PipelineOptions
 
@@ -23,7 +24,7 @@ class Pipeline:
         self.model, self.options, self.class_names = model, options, model.manifest.classes
         self.runtime = Runtime(model, options)
         self.selector = Selector(options, self.class_names, model.confidence(options.cascade))
-        self.detector = Detector(self.runtime, options.size)
+        self.detector = open_detector(self.runtime, options.size)
         self.stages = [
             Stage(self.runtime, level + 1, options) for level in range(model.depth if options.cascade else 0)
         ]
@@ -42,15 +43,21 @@ class Pipeline:
         if model is not None:
             settings["model"] = str(model)
         options = PipelineOptions(size=size, confidence=confidence, cascade=cascade, **settings)
-        return cls(Model.open(options.model), options)
+        return cls(open_model(options.model), options)
 
     def __call__(self, image: Image) -> Detections:
+        return dict(self.steps(image))["selection"]
+
+    def steps(self, image: Image) -> Iterator[tuple[str, Detections]]:
+        """Yield each step's name and result as it finishes."""
         if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
             found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
             raise HierLightError(f"image: expected a BGR uint8 array of shape (height, width, 3), found {found}")
         check_size(image.shape[1], image.shape[0], "image")
         scene = Scene(np.ascontiguousarray(image))
         detections = self.detector(scene.image, self.threshold)
+        yield "detector", detections
         for stage in self.stages:
             detections = stage(scene, detections)
-        return self.selector(detections)
+            yield f"stage_{stage.level}", detections
+        yield "selection", self.selector(detections)

@@ -5,8 +5,13 @@ nine neighbours, and nearby cells share most of them. So the first runs once per
 become matrix products over gathered rows. Feature maps carry a border of one zero cell, as padding would add.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
+
+CHUNK = 1024  # cells per call of the box branch, which bounds its memory
+MAX_ROWS = 12 * CHUNK  # their nine neighbours each, padded
 
 
 def windows(cells: NDArray[np.intp], height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -31,3 +36,11 @@ def windows(cells: NDArray[np.intp], height: int, width: int) -> tuple[NDArray[n
 def cell_centres(cells: NDArray[np.intp], height: int, width: int) -> NDArray[np.float32]:
     """Return (K, 2) x and y of the cells' centres, in cells."""
     return np.stack([cells % width, cells // width % height], axis=1).astype(np.float32) + np.float32(0.5)
+
+
+def padded(indices: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Pad with zeros to 32, 48, 64, 96, 128, 192, … rows: a back end prepares each new shape, then remembers it."""
+    step = max(2 ** (len(indices).bit_length() - 2), 16)
+    result = np.zeros((max(step * math.ceil(len(indices) / step), 32), 9), np.intp)
+    result[: len(indices)] = indices
+    return result

@@ -8,7 +8,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from hierlight_core.model import Model
+from hierlight_core.inference.stock import open_model
 from hierlight_ros.graph import NodePlan, plan_nodes
 from hierlight_ros.host import Host, serve
 from hierlight_ros.options import GraphOptions
@@ -31,7 +31,7 @@ def add_pipeline(host: Host, parameters: Mapping[str, Any]) -> None:
         options = declare(reader, GraphOptions)
     finally:
         reader.destroy_node()
-    plans = plan_nodes(options, Model.open(options.model).depth)
+    plans = plan_nodes(options, open_model(options.model).depth)
     add_nodes(host, [NodePlan(plan.executable, plan.name, {**parameters, **plan.parameters}) for plan in plans])
 
 

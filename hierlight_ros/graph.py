@@ -6,7 +6,7 @@ from typing import Any
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.files import read_yaml
-from hierlight_core.model import Model
+from hierlight_core.inference.stock import open_model
 from hierlight_core.settings import Settings, Spec, setting
 from hierlight_ros.options import NODE_OPTIONS, PER_NODE, GraphOptions
 
@@ -56,7 +56,7 @@ def plan_launch(arguments: Mapping[str, str]) -> tuple[LaunchOptions, list[NodeP
     launch = LaunchOptions.pick(given)
     parameters = {name: value for name, value in given.items() if name in shared_parameters()}
     graph = GraphOptions.pick(_file_parameters(launch.params_file) | parameters)
-    depth = Model.open(graph.model).depth  # a bad model stops the launch before anything starts
+    depth = open_model(graph.model).depth  # a bad model stops the launch before anything starts
     if launch.composed:
         return launch, [NodePlan("pipeline_node", None, parameters)]
     return launch, [

@@ -18,6 +18,7 @@ class Health:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.counts = Counter(frames=0, dropped=0, faults=0)
+        self.standing: str | None = None  # a warning that does not pass
         self.heard = time.monotonic()  # when the last input came
         self._recent: deque[tuple[float, float, float]] = deque(maxlen=300)  # when, time taken, age of the result
         self._faults: dict[str, tuple[float, bytes, str]] = {}
@@ -49,6 +50,8 @@ class Health:
             return
         self._published = now
         troubles = [(level, text) for when, level, text in list(self._faults.values()) if now - when < MEMORY]
+        if self.standing:
+            troubles.append((DiagnosticStatus.WARN, self.standing))
         if awaited and now - self.heard > SILENCE:
             troubles.append((DiagnosticStatus.WARN, f"nothing on {awaited} for {now - self.heard:.0f} s"))
         recent = [entry for entry in list(self._recent) if now - entry[0] < MEMORY]

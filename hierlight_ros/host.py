@@ -13,9 +13,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from hierlight_core.errors import BAD_INPUT, HierLightError
-from hierlight_core.inference.backends import Runtime
-from hierlight_core.model import Model
+from hierlight_core.inference.runtime import Runtime
+from hierlight_core.inference.stock import open_model
 from hierlight_core.options import RuntimeOptions
+from hierlight_ros.transport import prepare_for_large_frames
 
 if TYPE_CHECKING:
     from hierlight_ros.links import Outlet
@@ -36,7 +37,7 @@ class Host:
     def runtime(self, options: RuntimeOptions) -> Runtime:
         """Load a model once for all the nodes that run it alike."""
         key = RuntimeOptions.pick(dataclasses.asdict(options))
-        runtime = self._runtimes.get(key) or Runtime(Model.open(key.model), key)
+        runtime = self._runtimes.get(key) or Runtime(open_model(key.model), key)
         self._runtimes[key] = runtime
         return runtime
 
@@ -65,6 +66,7 @@ class Host:
 
 def serve(body: Callable[[Host], object], argv: Sequence[str] | None = None) -> int:
     """Run `body` in a fresh host, and return the exit status. SIGINT and SIGTERM end `Host.spin`."""
+    prepare_for_large_frames()
     # rclpy's own handlers would destroy the context under threads that are still publishing.
     rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
     host = Host()

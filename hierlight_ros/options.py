@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from hierlight_core.options import SOURCES, CascadeOptions, DetectorOptions, ModelOptions, OutputOptions, RuntimeOptions
+from hierlight_core.options import SOURCES, CascadeOptions, FrameOptions, ModelOptions, OutputOptions, RuntimeOptions
 from hierlight_core.settings import Settings, setting
 
 
@@ -37,7 +37,7 @@ class CameraNodeOptions(NodeOptions, SourceOptions):
 
 
 @dataclasses.dataclass(frozen=True)
-class DetectorNodeOptions(NodeOptions, OutputOptions, DetectorOptions, RuntimeOptions):
+class DetectorNodeOptions(NodeOptions, OutputOptions, FrameOptions, RuntimeOptions):
     last: bool = setting(True, "Publish `detections`. False when stages follow; launch and `pipeline_node` set it")
 
 

@@ -1,8 +1,11 @@
+import contextlib
 import os
 
 import pytest
 from support import street_frames
 
+# Threads that spin while they wait make two trainers on two cores fifty times slower.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # Before anything imports ROS: stay on loopback, and away from whatever else runs on this machine.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 60)
@@ -21,3 +24,11 @@ def pipeline():
     from hierlight_core import Pipeline
 
     return Pipeline.load()
+
+
+@pytest.fixture
+def rig():
+    from rig import Rig
+
+    with contextlib.closing(Rig()) as fresh:
+        yield fresh

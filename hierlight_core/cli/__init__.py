@@ -10,10 +10,11 @@ import sys
 from collections.abc import Sequence
 
 from hierlight_core import __version__
-from hierlight_core.cli import detect, evaluate, export, info, report, synthesize, train
+from hierlight_core.cli import benchmark, detect, evaluate, export, info, report, synthesize, train
 from hierlight_core.errors import BAD_INPUT, HierLightError
+from hierlight_core.memory import keep_freed_memory
 
-COMMANDS = (detect, evaluate, train, synthesize, report, export, info)
+COMMANDS = (detect, evaluate, train, synthesize, report, export, benchmark, info)
 TRAIN_EXTRA = (
     "torch",
     "torchvision",
@@ -42,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    keep_freed_memory()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hierlight_core").setLevel(logging.INFO)
     try:

@@ -32,13 +32,13 @@ def run(arguments: argparse.Namespace) -> None:
     from hierlight_core.evaluation.results import encode_results
     from hierlight_core.files import atomic
     from hierlight_core.frames.sources import open_source
-    from hierlight_core.model import Model
+    from hierlight_core.inference.stock import open_model
     from hierlight_core.pipeline import Pipeline
 
     options, origin = PipelineOptions.pick(vars(arguments)), Path(arguments.source).resolve()
     with contextlib.ExitStack() as stack:
         source = stack.enter_context(contextlib.closing(open_source(arguments.source)))
-        model = Model.open(options.model)
+        model = open_model(options.model)
         for path in filter(None, (arguments.out, arguments.draw)):
             if path.resolve() == origin or (
                 path is arguments.draw and (path / f"{origin.stem}.jpg").resolve() == origin

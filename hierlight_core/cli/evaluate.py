@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hierlight_core.evaluation.precision import SCORING_CONFIDENCE, average_precision
     from hierlight_core.evaluation.results import in_classes_of, read_results
     from hierlight_core.frames.images import read_image
-    from hierlight_core.model import Model
+    from hierlight_core.inference.stock import open_model
     from hierlight_core.pipeline import Pipeline
 
     dataset = whole = read_dataset(arguments.data, "val")
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         confidence = SCORING_CONFIDENCE if arguments.confidence is None else arguments.confidence
         options = PipelineOptions.pick(vars(arguments) | {"confidence": confidence})
-        pipeline = Pipeline(Model.open(options.model), options)
+        pipeline = Pipeline(open_model(options.model), options)
         dataset = whole.without(pipeline.model.used_images())
         results = [
             pipeline(read_image(sample.path))

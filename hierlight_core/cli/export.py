@@ -1,24 +1,32 @@
-"""Write a model's ONNX graphs anew from its weights, as a new model folder."""
+"""Write a model's ONNX graphs anew from its weights, or build its TensorRT engines before flight."""
 
 import argparse
 from pathlib import Path
 
-from hierlight_core.cli.flags import add_overwrite
-from hierlight_core.options import DEFAULT_MODEL
+from hierlight_core.cli.flags import add_overwrite, add_settings
+from hierlight_core.options import FrameOptions, PipelineOptions, RuntimeOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", default=DEFAULT_MODEL, help="A model folder, or a shipped model's name (default: %(default)s)"
-    )
-    parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="The model folder to write")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--out", type=Path, metavar="MODEL", help="Write a model folder with new graphs")
+    what.add_argument("--engine", action="store_true", help="Fill the engine cache, for the settings below")
     add_overwrite(parser)
+    add_settings(parser, RuntimeOptions, skip=("backend", "threads"))
+    add_settings(parser, FrameOptions, skip=("proposal_threshold",))
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from hierlight_core.inference.stock import open_model
     from hierlight_core.model import Model, check_destination
+    from hierlight_core.pipeline import Pipeline
 
-    model = Model.open(arguments.model)
+    options, frame = PipelineOptions.pick(vars(arguments) | {"backend": "tensorrt"}), FrameOptions.pick(vars(arguments))
+    if arguments.engine:
+        Pipeline(open_model(options.model), options).detector.prepare(frame.frame_height, frame.frame_width)
+        print("the engines are in the cache")
+        return
+    model = Model.open(options.model)
     check_destination(arguments.out, arguments.overwrite)
 
     from hierlight_core.training.export import export_model

@@ -44,9 +44,9 @@ def _architecture(name: str) -> dict[str, Any]:
 
 def _model(name: str) -> dict[str, Any]:
     from hierlight_core.inference.backends import choose_backend
-    from hierlight_core.model import Model
+    from hierlight_core.inference.stock import open_model
 
-    model = Model.open(name)
+    model = open_model(name)
     manifest = model.manifest
     return {
         "name": model.name,

@@ -9,8 +9,10 @@ from hierlight_core.errors import HierLightError
 from hierlight_core.frames.images import Image
 from hierlight_core.hierarchy.routing import Level, group_probabilities
 from hierlight_core.hierarchy.tree import Tree
-from hierlight_core.inference.backends import Runtime, Session
+from hierlight_core.inference.backends import Session
 from hierlight_core.inference.crops import aspects, cut_crops
+from hierlight_core.inference.detector import check_finite
+from hierlight_core.inference.runtime import Runtime
 from hierlight_core.options import CascadeOptions
 
 # Every call has this many rows, so an object's result does not depend on how many others there are.
@@ -39,7 +41,7 @@ class Stage:
         model = runtime.model
         if model.manifest.cascade is None or level > model.depth:
             raise HierLightError(f"{model.name}: has {model.depth} cascade levels, so no level {level}")
-        self.name, self.entry, self.classes = model.name, model.manifest.cascade, model.manifest.classes
+        self.runtime, self.entry, self.classes = runtime, model.manifest.cascade, model.manifest.classes
         self.level, self.options = level, options
         self._route = Level(self.entry.hierarchy, self.classes, level, self.entry.calibration)
         self._trunk = runtime.shared_session(TRUNK_GRAPH)
@@ -57,23 +59,14 @@ class Stage:
 
         def classify(node: Tree, chosen: NDArray[np.intp]) -> NDArray[np.float32]:
             logits = _in_batches(self._nodes[node.name], self._features(scene, detections.boxes, rows[chosen]))
-            if not np.isfinite(logits).all():
-                raise HierLightError(
-                    f"{self.name}: the scores of node {node.name} are not finite; its weights are broken"
-                )
+            check_finite(logits, self.runtime)
             return logits
 
         examined = np.arange(len(rows)) < self.options.budget
         probabilities = detections.probabilities.copy()
         probabilities[rows] = 0
-        probabilities[rows, : len(self.classes)] = descend(
-            known,
-            self.forks,
-            self.entry.fusion,
-            self.entry.unexamined,
-            examined,
-            classify,
-            self.options.routing == "hard",
+        probabilities[rows, : len(self.classes)] = self._route(
+            known, examined, classify, self.options.routing == "hard"
         )
         return detections.with_probabilities(probabilities)
 

@@ -1,9 +1,7 @@
-"""Stage 0: a frame in, proposals out.
-
-The model's first graph scores every cell. Its second, the box branch, then runs only on the cells that scored.
-"""
+"""Stage 0: a frame in, proposals out."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,66 +10,124 @@ from hierlight_core import boxes, sparse
 from hierlight_core.boxes import Boxes
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
-from hierlight_core.frames.images import Image
-from hierlight_core.inference.backends import Runtime, Session
+from hierlight_core.frames.images import Image, decode_image
+from hierlight_core.inference.backends import Session
 from hierlight_core.inference.letterbox import input_shape, letterbox
+from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.suppression import survivors
 from hierlight_core.options import MAX_OBJECTS
 
 MAX_CELLS = 2 * MAX_OBJECTS
-CHUNK = 2048  # cells per call of the box branch, which bounds its memory
 WITHIN_CLASS, ACROSS_CLASSES = 0.6, 0.8  # IoU above which two proposals are one
 NEGLIGIBLE = 0.002  # a class below this share of a box's best is dropped
+REFERENCE_IMAGE = "reference.png"
+# How far a back end may be from the stored reference: the typical error of a score, and of a box's IoU.
+TOLERANCES = {"fp32": (0.01, 0.02), "fp16": (0.02, 0.04), "auto": (0.05, 0.08)}
+
+Cells = NDArray[np.intp]
 
 
 def box_graph(level: int) -> str:
     return f"detector-boxes-{level}.onnx"
 
 
-class Detector:
-    def __init__(self, runtime: Runtime, size: int | None):
-        manifest = runtime.model.manifest
-        self.runtime, self.class_names, self.strides = runtime, manifest.classes, manifest.detector.strides
-        self.size = size or manifest.detector.size
-        self._bodies: dict[tuple[int, ...], Session] = {}
-        self._branches = [runtime.session(box_graph(level), {}) for level in range(len(self.strides))]
+class BaseDetector:
+    """Runs "detector.onnx" at a few fixed shapes, and merges what `candidates` makes of its outputs."""
 
-    def prepare(self, height: int, width: int) -> None:
-        """Compile for frames of this shape now, not when the first one comes."""
-        self._body(input_shape(height, width, self.size))
+    def __init__(self, runtime: Runtime, size: int | None):
+        self.runtime, self.class_names = runtime, runtime.model.manifest.classes
+        self.size = size or runtime.model.manifest.detector.size
+        self._bodies: dict[tuple[int, ...], Session] = {}
 
     def __call__(self, image: Image, threshold: float) -> Detections:
         """Return the proposals that score at least `threshold`, best first."""
         return proposals(self.candidates(image, threshold))
 
     def candidates(self, image: Image, threshold: float) -> Detections:
-        """Return one row for each cell that scores at least `threshold`, in the order of the cells."""
-        canvas, back = letterbox(image, self.size)
-        best, logits, *features = self._body(canvas.shape[:2])([canvas[None]])
-        if not math.isfinite(best.sum()):
-            raise HierLightError(
-                f"{self.runtime.model.name}: the detector's scores are not finite; its weights are broken"
-            )
-        threshold = min(max(threshold, 1e-9), 1 - 1e-9)
-        cells = np.flatnonzero(best >= math.log(threshold / (1 - threshold)))
-        if len(cells) > MAX_CELLS:
-            cells = np.sort(cells[np.argpartition(-best[cells], MAX_CELLS)[:MAX_CELLS]])
+        """Return one row for each cell that scores at least `threshold`."""
+        raise NotImplementedError
 
-        found, first = [np.empty((0, 4), np.float32)], 0
+    def prepare(self, height: int, width: int) -> None:
+        """Compile for frames of this shape now, not when the first one comes."""
+        self.body(self.input_shape(height, width))
+
+    def input_shape(self, height: int, width: int) -> tuple[int, ...]:
+        return input_shape(height, width, self.size)
+
+    def dimensions(self, shape: tuple[int, ...]) -> dict[str, int]:
+        return {"height": shape[0], "width": shape[1]}
+
+    def body(self, shape: tuple[int, ...]) -> Session:
+        if shape not in self._bodies:
+            self._bodies[shape] = self.runtime.session("detector.onnx", self.dimensions(shape))
+        return self._bodies[shape]
+
+
+class Detector(BaseDetector):
+    """The model's first graph scores every cell. The box branch then runs only on the cells that scored."""
+
+    def __init__(self, runtime: Runtime, size: int | None):
+        super().__init__(runtime, size)
+        self.strides = runtime.model.manifest.detector.strides
+        self._branches = [runtime.session(box_graph(level), {}, minor=True) for level in range(len(self.strides))]
+        self._check_reference()
+
+    def candidates(self, image: Image, threshold: float) -> Detections:
+        threshold = min(max(threshold, 1e-30), 1 - 1e-9)
+
+        def choose(best: NDArray[np.float32]) -> Cells:
+            cells = np.flatnonzero(best >= math.log(threshold / (1 - threshold)))
+            return cells if len(cells) <= MAX_CELLS else best_cells(best, MAX_CELLS)
+
+        return self.at_cells(image, self.size, choose)[1]
+
+    def at_cells(
+        self, image: Image, size: int, choose: Callable[[NDArray[np.float32]], Cells]
+    ) -> tuple[Cells, Detections]:
+        """Return the ascending cells that `choose` picks from each cell's best logit, and one row for each."""
+        canvas, back = letterbox(image, size, input_shape(image.shape[0], image.shape[1], size))
+        best, logits, *features = self.body(canvas.shape[:2])([canvas[None]])
+        check_finite(logits, self.runtime)
+        cells, found, first = choose(best), [np.empty((0, 4), np.float32)], 0
         for branch, rows, stride in zip(self._branches, features, self.strides, strict=True):
             height, width = canvas.shape[0] // stride, canvas.shape[1] // stride
             own = cells[slice(*np.searchsorted(cells, [first, first + height * width]))] - first
-            found += [
-                stride * _boxes(branch, rows, own[at : at + CHUNK], height, width) for at in range(0, len(own), CHUNK)
-            ]
+            chunks = (own[start : start + sparse.CHUNK] for start in range(0, len(own), sparse.CHUNK))
+            found += [stride * _boxes(branch, rows, chunk, height, width) for chunk in chunks]
             first += height * width
         corners = boxes.clip(np.concatenate(found) * back, image.shape[1], image.shape[0])
-        return Detections(corners, 1 / (1 + np.exp(-logits[cells].clip(min=-50))), self.class_names)
+        check_finite(corners, self.runtime)
+        return cells, Detections(corners, 1 / (1 + np.exp(-logits[cells].clip(min=-50))), self.class_names)
 
-    def _body(self, shape: tuple[int, ...]) -> Session:
-        if shape not in self._bodies:
-            self._bodies[shape] = self.runtime.session("detector.onnx", {"height": shape[0], "width": shape[1]})
-        return self._bodies[shape]
+    def _check_reference(self) -> None:
+        """Refuse a back end that does not give the boxes that the model gave when it was exported."""
+        model, precision = self.runtime.model, self.runtime.precision
+        entry = model.manifest.detector
+        if not entry.reference:
+            return
+        image = decode_image(model.file(REFERENCE_IMAGE), REFERENCE_IMAGE)
+        table = np.array(entry.reference)
+        _, found = self.at_cells(image, entry.size, lambda best: table[:, 0].astype(np.intp).clip(0, len(best) - 1))
+        if entry.size != self.size:
+            self._bodies.clear()
+        score_error = np.abs(found.scores - table[:, 1]).mean()
+        box_error = 1 - boxes.iou(found.boxes, table[:, 2:].astype(np.float32)).diagonal().mean()
+        if score_error > TOLERANCES[precision][0] or box_error > TOLERANCES[precision][1]:
+            raise HierLightError(
+                f"{model.name}: {self.runtime.backend} at precision {precision} misses the model's reference boxes "
+                f"(scores off by {score_error:.2f}, IoU by {box_error:.2f}); choose another backend or precision"
+            )
+
+
+def best_cells(best: NDArray[np.float32], count: int) -> Cells:
+    return np.sort(np.argpartition(-best, count)[:count])
+
+
+def check_finite(values: NDArray[np.float32], runtime: Runtime) -> None:
+    if not math.isfinite(values.sum()):
+        raise HierLightError(
+            f"{runtime.model.name}: its output on {runtime.backend} is not finite; its weights are broken"
+        )
 
 
 def proposals(candidates: Detections) -> Detections:
@@ -83,18 +139,9 @@ def proposals(candidates: Detections) -> Detections:
     return kept.with_probabilities(kept.probabilities * (kept.probabilities >= least[:, None]))
 
 
-def _boxes(branch: Session, features: NDArray[np.float32], cells: NDArray[np.intp], height: int, width: int) -> Boxes:
+def _boxes(branch: Session, features: NDArray[np.float32], cells: Cells, height: int, width: int) -> Boxes:
     """Return the corners, in cells, that the box branch predicts at `cells`."""
-    rows, neighbours = sparse.windows(cells, height, width)
-    rows, neighbours = _padded(rows), _padded(neighbours)
+    rows, neighbours = map(sparse.padded, sparse.windows(cells, height, width))
     reach = branch([features.take(rows, axis=0).reshape(len(rows), -1), neighbours.astype(np.int32)])[0][: len(cells)]
     centres = sparse.cell_centres(cells, height, width)
     return np.concatenate([centres - reach[:, :2], centres + reach[:, 2:]], axis=1)
-
-
-def _padded(indices: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Pad with zeros to 32, 48, 64, 96, 128, 192, … rows: a back end prepares each new shape, then remembers it."""
-    step = max(2 ** (len(indices).bit_length() - 2), 16)
-    padded = np.zeros((max(step * math.ceil(len(indices) / step), 32), 9), np.intp)
-    padded[: len(indices)] = indices
-    return padded

@@ -19,12 +19,12 @@ def input_shape(height: int, width: int, size: int) -> tuple[int, int]:
     return (short, sides[-1]) if width >= height else (sides[-1], short)
 
 
-def letterbox(image: Image, size: int) -> tuple[Image, NDArray[np.float32]]:
-    """Return the network's input, with the frame at its top left, and the factors that take corners back."""
+def letterbox(image: Image, size: int, shape: tuple[int, ...]) -> tuple[Image, NDArray[np.float32]]:
+    """Return an input of `shape`, with the frame at its top left, and the factors that take corners back."""
     height, width = image.shape[:2]
-    scale = size / max(height, width)
+    scale = min(size / max(height, width), (shape[0] + 0.49) / height, (shape[1] + 0.49) / width)
     rows, columns = max(round(height * scale), 1), max(round(width * scale), 1)
-    canvas = np.empty((*input_shape(height, width, size), 3), np.uint8)
+    canvas = np.empty((*shape, 3), np.uint8)
     canvas[rows:] = canvas[:rows, columns:] = GREY
     if scale < 0.4:  # one bilinear step would skip most pixels, and small objects with them
         image = cv2.resize(image, (2 * columns, 2 * rows))

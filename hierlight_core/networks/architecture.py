@@ -61,9 +61,11 @@ class Body(nn.Module):
         return [maps[name] for name in self.outputs]
 
 
-def set_activation(network: nn.Module, architecture: Architecture) -> None:
-    """Give every activated convolution the architecture's activation."""
+def apply_style(network: nn.Module, architecture: Architecture) -> None:
+    """Give every convolution the architecture's activation and its normalisation's epsilon."""
     activation = {"silu": nn.SiLU, "relu": nn.ReLU}[architecture["activation"]]
     for module in network.modules():
         if isinstance(module, Conv) and not isinstance(module.act, nn.Identity):
             module.act = activation()
+        elif isinstance(module, nn.BatchNorm2d):
+            module.eps = architecture.get("epsilon", module.eps)

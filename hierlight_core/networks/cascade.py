@@ -4,7 +4,7 @@ import torch
 from rtdl_revisiting_models import FTTransformer
 from torch import Tensor, nn
 
-from hierlight_core.networks.architecture import Architecture, Body, set_activation
+from hierlight_core.networks.architecture import Architecture, Body, apply_style
 
 TOKENS = 16  # features that a node's adapter hands to its transformer
 
@@ -18,7 +18,7 @@ class Trunk(nn.Module):
         self.context: float = architecture["context"]
         self.body = Body(architecture)
         self.width = sum(self.body.channels) + 1
-        set_activation(self, architecture)
+        apply_style(self, architecture)
 
     def forward(self, crops: Tensor, aspects: Tensor) -> Tensor:
         # Averaging in channels-last order keeps the gradients in that order, which nearly halves a step's time.

@@ -9,10 +9,15 @@ from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
 from hierlight_core.errors import HierLightError
-from hierlight_core.networks.architecture import Architecture, Body, set_activation
+from hierlight_core.networks.architecture import Architecture, Body, apply_style
 from hierlight_core.networks.blocks import Conv, LDown, fused
 
 BINS = 16  # each side's distance is a distribution over 0 to 15 cells
+
+
+def short_distance_bias() -> Tensor:
+    """Small objects span a cell or two. Starting there, not at 7.5 cells, gives useful overlaps from step one."""
+    return (-0.6 * torch.arange(BINS)).repeat(4)
 
 
 class BoxBranch(nn.Module):
@@ -22,8 +27,7 @@ class BoxBranch(nn.Module):
         super().__init__()
         self.first, self.second = Conv(inputs, width, 3), Conv(width, width, 3)
         self.last = nn.Linear(width, 4 * BINS)
-        # Small objects span a cell or two. Starting there, not at 7.5 cells, gives useful overlaps from step one.
-        self.last.bias.data = (-0.6 * torch.arange(BINS)).repeat(4)
+        self.last.bias.data = short_distance_bias()
 
     def forward(self, features: Tensor, cells: Tensor | None = None) -> Tensor:
         """Convolve the whole map. Return (K, 4 × BINS) logits at the flat indices `cells`, or at all of them."""
@@ -72,7 +76,7 @@ class DetectorNetwork(nn.Module):
         try:
             self.body = Body(architecture)
             self.box, self.score = _head(self.body, classes, **architecture.get("head", {}))
-            set_activation(self, architecture)
+            apply_style(self, architecture)
         except (KeyError, TypeError) as error:
             raise HierLightError(f"architecture {architecture['name']}: unknown or missing {error}") from error
 

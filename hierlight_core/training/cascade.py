@@ -17,8 +17,8 @@ from hierlight_core.evaluation.precision import SCORING_CONFIDENCE
 from hierlight_core.hierarchy.routing import all_forks
 from hierlight_core.hierarchy.synthesis import ClassStatistics, synthesize
 from hierlight_core.hierarchy.tree import Tree
-from hierlight_core.inference.backends import Runtime
 from hierlight_core.inference.detector import Detector
+from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import CascadeEntry, Model
 from hierlight_core.networks.cascade import FlatClassifier, Trunk
 from hierlight_core.options import CascadeOptions, RuntimeOptions

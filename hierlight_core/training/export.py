@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import cv2
+import msgspec
 import numpy as np
 import onnx
 import safetensors.torch
@@ -13,16 +15,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hierlight_core import boxes
 from hierlight_core.errors import HierLightError
+from hierlight_core.frames.flight import Flight
+from hierlight_core.frames.scenery import drawn_ground
 from hierlight_core.hierarchy.routing import all_forks
 from hierlight_core.inference.cascade import BATCH, TRUNK_GRAPH, node_graph
-from hierlight_core.inference.detector import box_graph
+from hierlight_core.inference.detector import REFERENCE_IMAGE, Detector, best_cells, box_graph
+from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import Model
 from hierlight_core.networks.blocks import fused
 from hierlight_core.networks.cascade import FlatClassifier, NodeClassifier, Trunk
 from hierlight_core.networks.detector import BoxBranch, DetectorNetwork, distances
+from hierlight_core.options import RuntimeOptions
 
 OPSET = 17  # TensorRT 10.3 and Humble's ONNX Runtime both read it
+REFERENCE_SIZE, REFERENCE_CELLS = (384, 216), 24
 Axes = dict[int, str]
 
 
@@ -147,4 +155,19 @@ def _whole(flat: FlatClassifier, nodes: Sequence[NodeClassifier]) -> nn.Module:
 def export_model(model: Model) -> Model:
     """Return `model` with its graphs written anew from its weights."""
     files = export_detector(load_detector(model)) | (export_cascade(*load_cascade(model)) if model.depth else {})
-    return Model(model.name, model.manifest, files)
+    return with_reference(Model(model.name, model.manifest, files))
+
+
+def with_reference(model: Model) -> Model:
+    """Return `model` with a drawn picture and its best cells there, which every back end must then reproduce."""
+    image = cv2.resize(Flight(drawn_ground()).frame(0).image, REFERENCE_SIZE, interpolation=cv2.INTER_AREA)
+    entry = msgspec.structs.replace(model.manifest.detector, reference=())
+    detector = Detector(Runtime(model.changed(detector=entry), RuntimeOptions(backend="onnxruntime")), None)
+    cells, found = detector.at_cells(
+        image, entry.size, lambda best: best_cells(best, min(REFERENCE_CELLS, len(best) - 1))
+    )
+    table = np.c_[found.scores, found.boxes].astype(float).round(4).tolist()
+    solid = boxes.sizes(found.boxes).min(axis=1) > 0  # a cell in the letterbox's margin has no box
+    reference = tuple((int(cells[row]), *table[row]) for row in np.flatnonzero(solid))
+    files = {REFERENCE_IMAGE: cv2.imencode(".png", image)[1].tobytes()}
+    return model.changed(files, detector=msgspec.structs.replace(entry, reference=reference))

@@ -7,15 +7,15 @@ import safetensors.torch
 import torch
 
 from hierlight_core.errors import HierLightError
+from hierlight_core.networks.architecture import Architecture, Body
 from hierlight_core.networks.blocks import Conv
-from hierlight_core.networks.detector import DetectorNetwork
 
 log = logging.getLogger(__name__)
 
 
-def load_pretrained(network: DetectorNetwork) -> None:
+def load_pretrained(body: Body, architecture: Architecture) -> None:
     """Fill the layers up to `through` from a timm checkpoint on Hugging Face, which is fetched once and then cached."""
-    source = network.architecture.get("pretrained")
+    source = architecture.get("pretrained")
     if not source:
         return
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -31,14 +31,14 @@ def load_pretrained(network: DetectorNetwork) -> None:
             raise HierLightError(
                 f"{repository}: cannot be downloaded ({type(error).__name__}); set `pretrained: null` to do without"
             ) from error
-    copy_backbone(network, safetensors.torch.load_file(path), source["through"], repository)
+    copy_backbone(body, safetensors.torch.load_file(path), source["through"], repository)
 
 
 @torch.no_grad()
-def copy_backbone(network: DetectorNetwork, weights: dict[str, torch.Tensor], through: str, origin: str) -> None:
+def copy_backbone(body: Body, weights: dict[str, torch.Tensor], through: str, origin: str) -> None:
     """Pair our convolutions with timm's in the order that both run them."""
-    names = list(network.body.layers)
-    layers = [network.body.layers[name] for name in names[: names.index(through) + 1]]
+    names = list(body.layers)
+    layers = [body.layers[name] for name in names[: names.index(through) + 1]]
     ours = [module for layer in layers for module in layer.modules() if isinstance(module, Conv)]
     theirs = sorted(
         (name.removesuffix(".weight") for name, value in weights.items() if value.ndim == 4), key=_run_order

@@ -24,7 +24,7 @@ from hierlight_core.pipeline import Pipeline
 from hierlight_core.recipe import Recipe
 from hierlight_core.training.cascade import add_cascade, propose, split_for
 from hierlight_core.training.detector import train_detector
-from hierlight_core.training.export import export_detector, load_cascade, load_detector
+from hierlight_core.training.export import export_detector, load_cascade, load_detector, with_reference
 from hierlight_core.training.hardware import choose_device
 from hierlight_core.training.image_cache import ImageCache
 from hierlight_core.training.pretrained import load_pretrained
@@ -63,7 +63,9 @@ def train(job: Job) -> Model:
         else FlatClassifier(read_architecture(job.recipe.trunk), len(classes))
     )
     if not job.start:
-        load_pretrained(detector)
+        load_pretrained(detector.body, detector.architecture)
+    if not (job.start and job.start.depth) and job.only != "detector":
+        load_pretrained(flat.trunk.body, flat.architecture)
     images = ImageCache(job.dataset)
     work = _work_folder(job)
     log.info(
@@ -91,7 +93,7 @@ def train(job: Job) -> Model:
             job.out.name, Manifest(classes=classes, licence=recipe.licence, detector=entry), export_detector(detector)
         )
         confidence = Outcome(split[1], propose(model, split[1], images, SCORING_CONFIDENCE)).best_threshold()
-        model = model.changed(detector=msgspec.structs.replace(entry, confidence=confidence))
+        model = with_reference(model.changed(detector=msgspec.structs.replace(entry, confidence=confidence)))
     if job.only != "detector":
         model = add_cascade(model, flat, split, images, budgeted(CASCADE_SHARE), job.tree, work / "trunk.pt", device)
 

@@ -1,7 +1,8 @@
 """Stage 0, and the graph's entrance: of the frames that arrive while it works, it takes the newest."""
 
-from hierlight_core.inference.detector import Detector
+from hierlight_core.inference.detector import BaseDetector
 from hierlight_core.inference.selection import Selector
+from hierlight_core.inference.stock import open_detector
 from hierlight_ros.links import DetectionsOutlet
 from hierlight_ros.nodes.base import Step
 from hierlight_ros.options import DetectorNodeOptions
@@ -9,12 +10,10 @@ from hierlight_ros.packet import Packet
 from hierlight_ros.reporter import Reporter
 from hierlight_ros.subscribers import CameraSubscriber
 
-USUAL_FRAME = (1080, 1920)
-
 
 class DetectorNode(Step[DetectorNodeOptions]):
     options_type = DetectorNodeOptions
-    _detector: Detector | None = None
+    _detector: BaseDetector | None = None
     _reporter: Reporter | None = None
 
     def advertise(self) -> None:
@@ -22,10 +21,11 @@ class DetectorNode(Step[DetectorNodeOptions]):
 
     def load(self) -> None:
         runtime = self.host.runtime(self.options)
-        self._detector = Detector(runtime, self.options.size)
+        self._detector = open_detector(runtime, self.options.size)
         self._reporter = Reporter(self, runtime.model) if self.options.last else None
         self.apply(self.options)
-        self._detector.prepare(*USUAL_FRAME)
+        self._detector.prepare(self.options.frame_height, self.options.frame_width)
+        self.health.standing = runtime.warning
         self.get_logger().info(f"{runtime.model.name} at {self._detector.size} pixels, on {runtime.backend}")
 
     def unload(self) -> None:

@@ -38,7 +38,9 @@ def setup(tmp_path_factory):
     write_patches(folder / "data" / "val", 8, seed=2)
     (folder / "tiny.yaml").write_text(TINY)
     recipe = {"size": 128, "crop": 64, "batch": 8, "epochs": 50, "cascade_epochs": 80, "min_zoom": 0.9, "max_zoom": 1.1}
-    (folder / "recipe.yaml").write_text(json.dumps(recipe | dict.fromkeys(["architecture", "trunk"], str(folder / "tiny.yaml"))))
+    (folder / "recipe.yaml").write_text(
+        json.dumps(recipe | dict.fromkeys(["architecture", "trunk"], str(folder / "tiny.yaml")))
+    )
     return folder, ["train", "--data", folder / "data", "--recipe", folder / "recipe.yaml"]
 
 
@@ -82,7 +84,10 @@ def test_a_users_tree_replaces_the_cascade_and_keeps_the_detector(setup, trained
     classes = Model.open(trained).manifest.classes
     leaves = {name: {"name": name} for name in classes}
     road = {"name": "road", "children": [{"name": "only", "children": [leaves.pop("car")]}, leaves.pop("van")]}
-    tree = {"name": "things", "children": [road, leaves.pop("pedestrian"), {"name": "absent", "children": [*leaves.values()]}]}
+    tree = {
+        "name": "things",
+        "children": [road, leaves.pop("pedestrian"), {"name": "absent", "children": [*leaves.values()]}],
+    }
     (tmp_path / "tree.json").write_text(json.dumps(tree))
     flags = ["--only", "cascade", "--from", trained, "--tree", tmp_path / "tree.json", "--cascade-epochs", 5]
     result = hierlight(*setup[1], *flags, "--out", tmp_path / "model")
@@ -91,7 +96,9 @@ def test_a_users_tree_replaces_the_cascade_and_keeps_the_detector(setup, trained
     assert model.depth == 3
     assert model.file("detector.safetensors") == Model.open(trained).file("detector.safetensors")
     sample = read_dataset(setup[0] / "data", "val").samples[0]
-    assert sorted(Pipeline.load(tmp_path / "model", confidence=0.5)(read_image(sample.path)).labels) == sorted(sample.labels)
+    assert sorted(Pipeline.load(tmp_path / "model", confidence=0.5)(read_image(sample.path)).labels) == sorted(
+        sample.labels
+    )
 
 
 def test_export_from_the_stored_weights_gives_the_same_model(setup, trained, tmp_path):

@@ -1,52 +1,53 @@
-"""Libraries that execute ONNX graphs, behind one small interface."""
+"""Libraries that execute ONNX graphs. Each module has `compile_graph(graph, dimensions, options) -> Session`."""
 
-import importlib
 import importlib.util
 import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from hierlight_core.errors import HierLightError
-from hierlight_core.model import Model
-from hierlight_core.options import RuntimeOptions
 
 # Takes the inputs and returns the outputs, both in the graph's order. The next call may overwrite the outputs.
 Session = Callable[[Sequence[NDArray[Any]]], list[NDArray[Any]]]
 
+GPU_BACKENDS = ("tensorrt", "cuda")
+GPU_DEVICES = ("/dev/nvidia0", "/dev/nvgpu", "/dev/nvhost-gpu")  # a card, and Jetsons new and old
+NEEDS = {
+    "tensorrt": ("tensorrt", "cuda", "onnx"),
+    "cuda": ("onnxruntime", "onnx"),
+    "openvino": ("openvino",),
+    "onnxruntime": ("onnxruntime",),
+}
+
+
+def has_gpu() -> bool:
+    return any(Path(device).exists() for device in GPU_DEVICES)
+
+
+def obstacle(backend: str) -> str | None:
+    """Return why `backend` cannot run here, if it cannot."""
+    if backend in GPU_BACKENDS and not has_gpu():
+        return "there is no NVIDIA GPU"
+    if missing := [module for module in NEEDS[backend] if not importlib.util.find_spec(module)]:
+        return f"Python cannot import {', '.join(missing)}"
+    if backend == "cuda":
+        from hierlight_core.inference.backends.onnxruntime import has_cuda
+
+        return None if has_cuda() else "this ONNX Runtime is not onnxruntime-gpu"
+    return None
+
+
+def usable_backends() -> list[str]:
+    """Return the back ends that can run here, fastest first. OpenVINO is slow on ARM."""
+    cpu = ["openvino", "onnxruntime"] if platform.machine() in ("x86_64", "AMD64") else ["onnxruntime", "openvino"]
+    return [backend for backend in (*GPU_BACKENDS, *cpu) if not obstacle(backend)]
+
 
 def choose_backend(wanted: str) -> str:
-    """Return the back end that `wanted` stands for on this machine."""
-    preferred = (
-        ["openvino", "onnxruntime"] if platform.machine() in ("x86_64", "AMD64") else ["onnxruntime", "openvino"]
-    )
-    candidates = preferred if wanted == "auto" else [wanted]
-    for name in candidates:
-        if importlib.util.find_spec(name):
-            return name
-    raise HierLightError(f"backend {wanted}: {' or '.join(candidates)} is not installed; `pip install {candidates[0]}`")
-
-
-class Runtime:
-    """A model, and the back end that runs its graphs."""
-
-    def __init__(self, model: Model, options: RuntimeOptions):
-        self.model, self.options, self.backend = model, options, choose_backend(options.backend)
-        self._shared: dict[str, Session] = {}
-
-    def shared_session(self, graph: str) -> Session:
-        """Compile a graph once for all the steps that ask for it. They must not call it at the same time."""
-        if graph not in self._shared:
-            self._shared[graph] = self.session(graph, {})
-        return self._shared[graph]
-
-    def session(self, graph: str, dimensions: Mapping[str, int]) -> Session:
-        """Compile one of the model's graphs, with the named `dimensions` fixed."""
-        content = self.model.file(graph)
-        module = importlib.import_module(f"{__name__}.{self.backend}")
-        try:
-            return module.compile_graph(content, dimensions, self.options)
-        except Exception as error:  # each library has its own kinds
-            cause = " ".join(str(error).split())[-200:]
-            raise HierLightError(f"{self.model.name}/{graph}: {self.backend} cannot load it: {cause}") from error
+    backend = next(iter(usable_backends()), "onnxruntime") if wanted == "auto" else wanted
+    if cause := obstacle(backend):
+        raise HierLightError(f"backend {backend}: {cause}")
+    return backend

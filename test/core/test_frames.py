@@ -1,0 +1,144 @@
+"""Pixel encodings, files, streams and the virtual camera."""
+
+import contextlib
+import http.server
+import io
+import threading
+import time
+
+import cv2
+import numpy as np
+import PIL.Image
+import pytest
+from support import write_visdrone
+
+from hierlight_core import Detections, HierLightError
+from hierlight_core.frames.encodings import to_bgr
+from hierlight_core.frames.flight import Flight, FlightPlan, Ground
+from hierlight_core.frames.images import decode_image
+from hierlight_core.frames.sources import open_source
+
+B, G, R = 40, 120, 200
+Y, U, V = 132, 80, 163  # the same colour by BT.601
+SAMPLES = {  # the rows of a 4×4 picture
+    "bgr8": [[B, G, R] * 4] * 4,
+    "8UC3": [[B, G, R] * 4] * 4,
+    "rgb8": [[R, G, B] * 4] * 4,
+    "bgra8": [[B, G, R, 9] * 4] * 4,
+    "rgba8": [[R, G, B, 9] * 4] * 4,
+    "yuv422": [[U, Y, V, Y] * 2] * 4,
+    "yuv422_yuy2": [[Y, U, Y, V] * 2] * 4,
+    "nv12": [[Y] * 4] * 4 + [[U, V] * 2] * 2,
+    "nv21": [[Y] * 4] * 4 + [[V, U] * 2] * 2,
+    "bayer_rggb8": [[R, G] * 2, [G, B] * 2] * 2,
+    "bayer_bggr8": [[B, G] * 2, [G, R] * 2] * 2,
+    "bayer_gbrg8": [[G, B] * 2, [R, G] * 2] * 2,
+    "bayer_grbg8": [[G, R] * 2, [B, G] * 2] * 2,
+}
+
+
+@pytest.mark.parametrize("padding", [0, 5])
+@pytest.mark.parametrize("encoding", SAMPLES)
+def test_each_encoding_gives_the_colour_that_it_spells(encoding, padding):
+    rows = np.pad(np.array(SAMPLES[encoding], np.uint8), [(0, 0), (0, padding)])
+    image = to_bgr(rows.tobytes(), encoding, 4, 4, rows.shape[1])
+    np.testing.assert_allclose(image, np.full((4, 4, 3), [B, G, R]), atol=3)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_hot_spot_does_not_flatten_a_thermal_image(order):
+    counts = np.tile(np.linspace(7800, 8300, 640), (512, 1)).astype(f"{order}u2")
+    counts[100:108, 100:108] = 30000
+    image = to_bgr(counts.tobytes(), "mono16", 640, 512, 1280, big_endian=order == ">")
+    np.testing.assert_allclose(image[0, :, 0], np.linspace(0, 255, 640), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((bytes(47), "bgr8", 4, 4, 12), "short buffer"),
+        ((bytes(48), "bgr8", 4, 4, 4), "step is 4"),
+        ((b"", "bgr8", 0, 0, 0), "0×0"),
+        ((bytes(64), "32FC1", 4, 4, 16), "unknown encoding"),
+        ((b"", "mono8", 20000, 20000, 20000), "over the limit"),
+    ],
+)
+def test_a_malformed_image_is_refused_with_its_cause(arguments, cause):
+    with pytest.raises(HierLightError, match=cause):
+        to_bgr(*arguments)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_a_truncated_file_is_refused_in_silence(street, suffix, capfd):
+    content = cv2.imencode(suffix, street.image)[1].tobytes()
+    with pytest.raises(HierLightError, match=r"photo: .*truncated"):
+        decode_image(content[: len(content) // 2], "photo")
+    assert not capfd.readouterr().err
+
+
+def test_a_photo_is_turned_as_its_exif_says():
+    exif, file = PIL.Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    PIL.Image.new("RGB", (30, 20)).save(file, "JPEG", exif=exif)
+    assert decode_image(file.getvalue(), "photo").shape == (30, 20, 3)
+
+
+class Stream(http.server.BaseHTTPRequestHandler):
+    """A motion JPEG camera whose frames get brighter, and which hangs up after 100 of them."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        with contextlib.suppress(OSError):
+            for level in range(100):
+                jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), 2 * level, np.uint8))[1].tobytes()
+                self.wfile.write(
+                    b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+                )
+                time.sleep(0.02)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_stream_is_drained_for_a_slow_reader_and_reopened_when_it_ends():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Stream) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with contextlib.closing(open_source(f"http://127.0.0.1:{server.server_port}/")) as source:
+            faults, names = [], []
+            for frame in source.frames(faults.append):
+                names.append(frame.name)
+                if frame.name > 110:
+                    break
+                time.sleep(0.2)
+        server.shutdown()
+    assert len(names) < 60
+    assert "reopening" in str(faults[0])
+
+
+def test_a_stream_that_never_answers_times_out_without_showing_its_password():
+    with http.server.HTTPServer(("127.0.0.1", 0), Stream) as server, pytest.raises(HierLightError) as refusal:
+        open_source(f"rtsp://pilot:secret@127.0.0.1:{server.server_port}/live", timeout=0.3)
+    assert str(refusal.value).startswith(f"rtsp://127.0.0.1:{server.server_port}/live: cannot be opened")
+
+
+@pytest.mark.parametrize("tilt", [0, 30])
+def test_the_virtual_cameras_boxes_lie_on_what_it_shows(tilt):
+    image = np.zeros((1000, 1000, 3), np.uint8)
+    image[380:410, 520:580] = 255
+    objects = Detections.from_labels(np.array([[0, 0, 5, 5], [520, 380, 580, 410]], np.float32), [0, 0], 1.0, ("car",))
+    flight = Flight(Ground(image, objects, 0.1), FlightPlan(yaw_rate=20, tilt=tilt, altitude=60))
+    for frame in map(flight.frame, (30, 40, 55)):
+        x, y, width, height = cv2.boundingRect((frame.image[:, :, 0] > 127).astype(np.uint8))
+        assert frame.identities.tolist() == [1]
+        np.testing.assert_allclose(frame.truth.boxes[0], [x, y, x + width, y + height], atol=2)
+
+
+def test_the_virtual_camera_flies_over_a_labelled_image(tmp_path):
+    write_visdrone(tmp_path, {"a": (np.zeros((600, 1100, 3), np.uint8), "550,280,40,20,1,4,0,0")})
+    frame = open_source(f"flight:{tmp_path}/images/a.png").frame(40)
+    np.testing.assert_allclose(frame.pose.position, [0, 0, 52], atol=1e-9)
+    pixels_per_metre = 640 / np.tan(np.radians(30)) / 52  # the label is 4 m by 2 m, north-east of the origin
+    expected = [640, 360 - 2 * pixels_per_metre, 640 + 4 * pixels_per_metre, 360]
+    np.testing.assert_allclose(frame.truth.boxes[0], expected, atol=0.01)

@@ -1,0 +1,85 @@
+"""The GPU back ends against the CPU wherever a GPU exists, and their parts that need none."""
+
+import numpy as np
+import pytest
+
+from hierlight_core import HierLightError, Pipeline, boxes
+from hierlight_core.inference import backends
+from hierlight_core.inference.backends.engine_cache import cached
+from hierlight_core.model import Model
+from hierlight_core.options import PipelineOptions
+
+
+def assert_close(detections, expected, tolerance):
+    confident = expected[expected.scores > 0.5]
+    overlaps = boxes.iou(confident.boxes, detections.boxes)
+    assert len(confident) > 10
+    assert np.median(overlaps.max(axis=1)) > 1 - tolerance
+    assert np.abs(detections.scores[overlaps.argmax(axis=1)] - confident.scores).mean() < tolerance
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.01), ("fp16", 0.03)])
+@pytest.mark.parametrize("backend", backends.GPU_BACKENDS)
+def test_a_gpu_back_end_agrees_with_the_cpu(street, backend, precision, tolerance):
+    if cause := backends.obstacle(backend):
+        pytest.skip(f"{backend}: {cause}")
+    gpu, cpu = Pipeline.load(backend=backend, precision=precision), Pipeline.load(backend="onnxruntime")
+    for image in (street.image, street.image[:, ::-1], street.image):  # from the second on, a CUDA graph is replayed
+        assert_close(gpu(image), cpu(image), tolerance)
+
+
+def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street):
+    onnx = pytest.importorskip("onnx")
+    from hierlight_core.inference.backends.half import to_half
+
+    model, options = Model.open("visdrone-n"), PipelineOptions(backend="onnxruntime")
+    halves = {name: to_half(content) for name, content in model.files.items() if name.endswith(".onnx")}
+    for content in halves.values():
+        graph = onnx.shape_inference.infer_shapes(
+            onnx.load_from_string(content), check_type=True, strict_mode=True
+        ).graph
+        kinds = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
+        assert {kinds[node.output[0]] for node in graph.node if node.op_type in ("Conv", "Gemm")} == {
+            onnx.TensorProto.FLOAT16
+        }
+    assert_close(Pipeline(model.changed(halves), options)(street.image), Pipeline(model, options)(street.image), 0.01)
+
+
+def test_an_engine_is_built_once_and_again_when_truncated_refused_or_for_other_circumstances(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    built = []
+
+    def build():
+        built.append(b"engine %d" % len(built))
+        return built[-1]
+
+    assert cached(b"graph", "10.3", build, bytes) == cached(b"graph", "10.3", build, bytes) == b"engine 0"
+    (path,) = tmp_path.glob("hierlight/*")
+    path.write_bytes(path.read_bytes()[:-1])
+    assert cached(b"graph", "10.3", build, bytes) == b"engine 1"
+    assert cached(b"graph", "10.3", build, lambda engine: None if engine == b"engine 1" else engine) == b"engine 2"
+    assert cached(b"graph", "11.0", build, bytes) == b"engine 3"
+    assert cached(b"other", "10.3", build, bytes) == b"engine 4"
+    assert cached(b"graph", "10.3", build, bytes) == b"engine 2"
+
+
+def test_a_gpu_that_goes_unused_is_reported(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(backends, "GPU_DEVICES", (tmp_path,))
+    if backends.usable_backends()[0] in backends.GPU_BACKENDS:
+        pytest.skip("a GPU library is installed")
+    Pipeline.load(cascade=False)
+    assert "GPU IS UNUSED" in caplog.text
+    assert "cannot import tensorrt" in caplog.text
+
+
+def test_a_back_end_that_misses_the_reference_boxes_is_refused():
+    import msgspec
+
+    model = Model.open("visdrone-n")
+    moved = tuple(
+        (cell, score, x1 + 5, y1, x2 + 5, y2) for cell, score, x1, y1, x2, y2 in model.manifest.detector.reference
+    )
+    with pytest.raises(HierLightError, match="misses the model's reference boxes"):
+        Pipeline(
+            model.changed(detector=msgspec.structs.replace(model.manifest.detector, reference=moved)), PipelineOptions()
+        )

@@ -1,0 +1,130 @@
+"""The shipped model, through the Python API."""
+
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from support import VAL, needs_data
+
+from hierlight_core import Detections, HierLightError, Pipeline, boxes
+from hierlight_core.datasets import read_dataset
+from hierlight_core.evaluation.precision import average_precision
+from hierlight_core.frames.images import read_image
+from hierlight_core.inference.cascade import Scene
+from hierlight_core.inference.class_map import ClassMap
+from hierlight_core.inference.selection import Selector
+from hierlight_core.options import OutputOptions
+
+
+def recall(detections, truth):
+    return (boxes.iou(truth, detections.boxes).max(axis=1, initial=0) >= 0.5).mean()
+
+
+def test_it_finds_the_drawn_cars_and_little_else(pipeline, street):
+    detections = pipeline(street.image)
+    assert recall(detections, street.truth.boxes) > 0.9
+    assert len(detections) < 1.3 * len(street.truth)
+    assert np.mean([detections.class_names[label] == "car" for label in detections.labels]) > 0.8
+    assert (np.diff(detections.scores) <= 0).all()
+    assert 1 < (detections.probabilities > 0).sum(axis=1).max() <= 3
+
+
+@needs_data
+def test_the_shipped_model_and_its_cascade_reach_their_accuracy():
+    dataset = read_dataset(VAL, "val")
+    images = [read_image(sample.path) for sample in dataset.samples]
+    alone, refined = (
+        average_precision(dataset, list(map(Pipeline.load(confidence=0.001, cascade=cascade), images))).ap50
+        for cascade in (False, True)
+    )
+    assert alone >= 0.20
+    assert refined >= alone + 0.02
+
+
+@pytest.mark.parametrize("cascade", [False, True])
+def test_a_frame_with_over_900_objects_is_not_cut_short(street, cascade):
+    x1, y1, x2, y2 = min(street.truth.boxes.astype(int), key=lambda box: (box[3] - box[1], -box[0] * (1280 - box[2])))
+    tile = cv2.resize(street.image[y1 - 12 : y2 + 12, x1 - 12 : x2 + 12], (48, 27), interpolation=cv2.INTER_AREA)
+    detections = Pipeline.load(size=1536, cascade=cascade)(np.tile(tile, (32, 32, 1)))
+    assert len(np.unique(boxes.centres(detections.boxes) // [48, 27], axis=0)) > 1000
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (1080, 1920)])
+def test_an_empty_frame_of_any_shape_gives_no_detections(pipeline, shape):
+    detections = pipeline(np.full((*shape, 3), 114, np.uint8))
+    assert (detections.boxes.shape, detections.scores.shape, detections.labels.shape) == ((0, 4), (0,), (0,))
+
+
+@pytest.mark.parametrize(
+    "image", [None, np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3)), np.zeros((0, 9, 3), np.uint8)]
+)
+def test_anything_but_a_bgr_image_is_refused(pipeline, image):
+    with pytest.raises(HierLightError, match="image"):
+        pipeline(image)
+
+
+def test_a_later_frame_leaves_earlier_results_alone(pipeline, street):
+    first = pipeline(street.image)
+    kept = first.boxes.copy(), first.probabilities.copy()
+    pipeline(street.image[::-1])
+    np.testing.assert_array_equal(first.boxes, kept[0])
+    np.testing.assert_array_equal(first.probabilities, kept[1])
+
+
+def test_a_stage_that_recomputes_its_features_gives_the_same_result(pipeline, street):
+    shared, scene = pipeline.detector(street.image, 0.01), Scene(street.image)
+    apart = shared
+    for stage in pipeline.stages:
+        shared, apart = stage(scene, shared), stage(Scene(street.image), apart)
+    np.testing.assert_array_equal(apart.probabilities, shared.probabilities)
+
+
+def test_the_budget_bounds_how_many_crops_are_cut(street):
+    pipeline, scene = Pipeline.load(budget=5), Scene(street.image)
+    detections = pipeline.detector(street.image, 0.01)
+    for stage in pipeline.stages:
+        detections = stage(scene, detections)
+    assert scene.rows.tolist() == [0, 1, 2, 3, 4]
+    assert recall(pipeline.selector(detections), street.truth.boxes) > 0.8
+
+
+def test_hard_routing_leaves_one_hypothesis(street):
+    detections = Pipeline.load(routing="hard")(street.image)
+    assert len(detections)
+    assert ((detections.probabilities > 0).sum(axis=1) == 1).all()
+
+
+def test_duplicates_are_suppressed_by_their_final_label():
+    corners = np.array([[0, 0, 10, 10], [0, 0, 10, 7], [0, 0, 10, 6.5]], np.float32)
+    detections = Detections(corners, np.array([[0.7, 0.2], [0.8, 0.1], [0.1, 0.6]], np.float32), ("car", "Van"))
+
+    def select(**options):
+        return Selector(OutputOptions(**options), detections.class_names, 0.15)(detections).scores.tolist()
+
+    assert select() == pytest.approx([0.8])
+    assert select(multi_label=True) == pytest.approx([0.8, 0.6])
+    assert select(iou=0.95) == pytest.approx([0.8, 0.7, 0.6])
+    assert select(iou=0.95, classes="van") == pytest.approx([0.6])
+    with pytest.raises(HierLightError, match="no boat"):
+        select(classes="boat")
+
+
+def test_a_class_map_spreads_renames_and_keeps_the_unknown():
+    class_map = ClassMap(("car", "pedestrian", "people"), rules="Person = pedestrian|people, 2=car")
+    hypotheses = [(0, "person", 0.5), (1, "2", 0.25), (2, "kite", 0.75), (2, "CAR", 0.125)]
+    detections = class_map.detections(np.zeros((3, 4), np.float32), hypotheses)
+    assert detections.class_names == ("car", "pedestrian", "people", "kite")
+    assert detections.probabilities.tolist() == [[0, 0.5, 0.5, 0], [0.25, 0, 0, 0], [0.125, 0, 0, 0.75]]
+    with pytest.raises(HierLightError, match="'person=human'"):
+        ClassMap(("car",), rules="person=human")
+
+
+def test_running_a_model_loads_no_torch_no_ros_and_no_telemetry():
+    script = (
+        "import sys, numpy, hierlight_core as h; h.Pipeline.load()(numpy.zeros((9, 9, 3), 'u1')); print(*sys.modules)"
+    )
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "hierlight_core.pipeline" in modules
+    assert not {"torch", "ultralytics", "rclpy", "openvino_telemetry"} & set(modules)

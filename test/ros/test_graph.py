@@ -1,0 +1,40 @@
+"""What the launch file starts, without `launch`."""
+
+import pytest
+from support import ROOT
+
+from hierlight_core import HierLightError
+from hierlight_core.model import Model
+from hierlight_ros.graph import plan_launch, plan_nodes
+from hierlight_ros.options import GraphOptions
+
+
+def test_there_is_one_stage_per_level_and_a_camera_only_with_a_source():
+    assert [node.name for node in plan_nodes(GraphOptions(), 2)] == ["detector", "stage_1", "stage_2", "visualizer"]
+    camera, detector, _ = plan_nodes(GraphOptions(source="0", cascade=False), 2)
+    assert (camera.name, detector.parameters) == ("camera", {"last": True})
+
+
+def test_composed_is_one_process_with_typed_parameters():
+    _, (process,) = plan_launch({"source": "0", "confidence": "1", "size": "", "loop": "False"})
+    assert process.executable == "pipeline_node"
+    assert [(value, type(value)) for value in process.parameters.values()] == [("0", str), (1.0, float), (False, bool)]
+
+
+def test_separate_processes_follow_the_models_depth():
+    _, processes = plan_launch({"composed": "false", "params_file": str(ROOT / "config" / "hierlight.yaml")})
+    levels = [process.parameters["level"] for process in processes if process.executable == "stage_node"]
+    assert levels == list(range(1, Model.open("visdrone-n").depth + 1))
+
+
+def test_a_parameter_file_shapes_the_graph_unless_an_argument_overrides_it(tmp_path):
+    (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters: {source: flight, cascade: false}")
+    arguments = {"composed": "false", "params_file": str(tmp_path / "p.yaml")}
+    assert [process.name for process in plan_launch(arguments)[1]] == ["camera", "detector", "visualizer"]
+    assert "stage_1" in [process.name for process in plan_launch(arguments | {"cascade": "true"})[1]]
+
+
+@pytest.mark.parametrize(("name", "text"), [("model", "nowhere"), ("confidence", "high"), ("composed", "maybe")])
+def test_a_bad_argument_stops_the_launch(name, text):
+    with pytest.raises(HierLightError, match=text):
+        plan_launch({name: text})

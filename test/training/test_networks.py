@@ -1,0 +1,97 @@
+"""The networks against the paper, and the exported graphs against torch."""
+
+import copy
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from hierlight_core import HierLightError, boxes
+from hierlight_core.inference.cascade import Scene, Stage
+from hierlight_core.inference.detector import Detector
+from hierlight_core.inference.runtime import Runtime
+from hierlight_core.model import Model
+from hierlight_core.networks.architecture import read_architecture
+from hierlight_core.networks.blocks import IRDCB, LDown, fused
+from hierlight_core.networks.detector import DetectorNetwork
+from hierlight_core.options import CascadeOptions, RuntimeOptions
+from hierlight_core.training.export import export_detector, load_cascade, load_detector
+from hierlight_core.training.trunk import box_features
+
+BACKENDS = ["openvino", "onnxruntime"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model.open("visdrone-n")
+
+
+def runtime(model, backend):
+    return Runtime(model, RuntimeOptions(backend=backend, precision="fp32"))
+
+
+@pytest.mark.parametrize(("scale", "millions", "gflops"), [("n", 2.2, 11.7), ("s", 7.8, 33.7), ("m", 17.9, 88.2)])
+def test_sizes_are_within_3_percent_of_the_papers_table_1(scale, millions, gflops):
+    size = DetectorNetwork(read_architecture(f"hierlight-{scale}"), 10).size()
+    assert size == pytest.approx((millions * 1e6, gflops), rel=0.03)
+
+
+def kernels(module):
+    return [tuple(layer.weight.shape) for layer in module.modules() if isinstance(layer, torch.nn.Conv2d)]
+
+
+def test_an_irdcb_unit_expands_filters_twice_compresses_and_adds():
+    (unit,) = IRDCB(16, 16, expansion=3).eval().units
+    assert kernels(unit) == [(24, 8, 1, 1), (24, 1, 3, 3), (24, 1, 3, 3), (8, 24, 1, 1)]
+    torch.nn.init.zeros_(unit[-1].conv.weight)
+    x = torch.rand(1, 8, 4, 4)
+    assert torch.equal(unit(x), x)
+
+
+def test_ldown_is_depthwise_with_a_stride_then_pointwise():
+    assert kernels(LDown(8, 16)) == [(8, 1, 3, 3), (16, 8, 1, 1)]
+    assert LDown(8, 16)(torch.rand(1, 8, 6, 6)).shape == (1, 16, 3, 3)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_sparse_head_gives_torchs_dense_boxes_at_every_cell_borders_included(model, street, backend):
+    image = np.ascontiguousarray(street.image[200:488, 300:812])  # already a network shape, and over one chunk of cells
+    cells = Detector(runtime(model, backend), 512).candidates(image, threshold=0)
+    with torch.no_grad():
+        corners, logits = load_detector(model).dense(torch.from_numpy(image)[None])
+    assert len(cells) == corners.shape[1]
+    np.testing.assert_allclose(cells.probabilities, logits[0].sigmoid(), atol=0.01)
+    errors = np.abs(cells.boxes - boxes.clip(corners[0].numpy(), 512, 288))
+    strides = np.repeat([4, 8, 16, 32], [512 * 288 // stride**2 for stride in (4, 8, 16, 32)])
+    assert (errors.max(axis=1) / strides).max() < 0.05
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_cascades_graphs_agree_with_torch(model, street, backend):
+    running, scene = runtime(model, backend), Scene(street.image)
+    proposals = Detector(running, None)(street.image, 0.01)[:32]
+    Stage(running, 1, CascadeOptions())(scene, proposals)
+    flat, nodes = load_cascade(model)
+    features = box_features(flat.trunk, street.image, proposals.boxes)
+    np.testing.assert_allclose(scene.features, features, atol=0.02)
+    for index, node in enumerate(nodes):
+        (logits,) = running.shared_session(f"cascade-node-{index}.onnx")([features.numpy()])
+        np.testing.assert_allclose(logits, node(features).detach(), atol=1e-3)
+
+
+def test_fusing_changes_no_output(model, street):
+    network = load_detector(model)
+    folded, image = copy.deepcopy(network), torch.from_numpy(street.image[:128, :128])[None]
+    fused(folded)
+    with torch.no_grad():
+        torch.testing.assert_close(folded.dense(image), network.dense(image), atol=0.01, rtol=1e-3)
+
+
+def test_nan_from_a_model_is_an_error_not_an_empty_scene(model, street):
+    network = load_detector(model)
+    network.score[1][-1].bias.data[3] = torch.nan
+    broken = model.changed(export_detector(network))
+    for backend in BACKENDS:
+        with pytest.raises(HierLightError, match="not finite"):
+            Detector(runtime(broken, backend), 320)(street.image, 0.3)
