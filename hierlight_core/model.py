@@ -30,12 +30,17 @@ class DetectorEntry(msgspec.Struct, frozen=True):
     training: list[dict[str, Any]] = []  # every run that led to these weights, oldest first
 
 
+class CropShape(msgspec.Struct, frozen=True):
+    side: Side  # in pixels
+    context: float  # the crop's extent over the box's
+    stretch: Share  # 0 cuts a square around the box; 1 stretches the box to a square
+
+
 class CascadeEntry(msgspec.Struct, frozen=True):
     hierarchy: Tree
     hierarchy_digest: str  # a tree that is edited here no longer fits the classifiers
     architecture: dict[str, Any]
-    crop: Side
-    context: float
+    crop: CropShape
     calibration: Calibration
     confidence: Share
     training: dict[str, Any] = {}

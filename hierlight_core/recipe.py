@@ -48,7 +48,9 @@ class SynthesisRecipe(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class CascadeRecipe(SynthesisRecipe):
-    trunk: str = setting("trunk", "Architecture of the network that turns a crop into features")
+    trunk: str = setting(
+        "trunk", "Architecture of the network that turns a crop into features: trunk, trunk-imagenet or a file"
+    )
     cascade_epochs: float = setting(
         60.0, "Length of the trunk's run. An epoch has as many crops as there are labels", (0, math.inf)
     )

@@ -83,7 +83,7 @@ class Stage:
         """Return the features of `rows`, computing those that the scene lacks."""
         lacking = np.setdiff1d(rows, scene.rows, assume_unique=True)
         if len(lacking):
-            crops = cut_crops(scene.image, boxes[lacking], self.entry.crop, self.entry.context)
+            crops = cut_crops(scene.image, boxes[lacking], self.entry.crop)
             fresh = _in_batches(self._trunk, crops, aspects(boxes[lacking]))
             if len(scene.rows):
                 places = np.searchsorted(scene.rows, lacking)

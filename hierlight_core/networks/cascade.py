@@ -4,6 +4,7 @@ import torch
 from rtdl_revisiting_models import FTTransformer
 from torch import Tensor, nn
 
+from hierlight_core.model import CropShape
 from hierlight_core.networks.architecture import Architecture, Body, apply_style
 
 TOKENS = 16  # features that a node's adapter hands to its transformer
@@ -14,8 +15,7 @@ class Trunk(nn.Module):
 
     def __init__(self, architecture: Architecture):
         super().__init__()
-        self.crop: int = architecture["crop"]
-        self.context: float = architecture["context"]
+        self.crop = CropShape(**architecture["crop"])
         self.body = Body(architecture)
         self.width = sum(self.body.channels) + 1
         apply_style(self, architecture)

@@ -32,7 +32,8 @@ from hierlight_core.training.trunk import BATCH, box_features, class_statistics,
 
 MINING_THRESHOLD = 0.02
 NODE_EXAMPLES = 4  # per label
-MAX_NODE_EXAMPLES = 200_000
+MAX_NODE_EXAMPLES = 100_000
+NODE_BALANCE = 0.9  # more than the trunk's: a small head cannot learn a rare class's few objects by heart
 UNSEEN_ROUND = 2**31  # a round of examples that the trunk has not met
 
 log = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ def mine(model: Model, dataset: Dataset, images: ImageCache, trunk: Trunk, seed:
 def node_examples(sampler: ExampleSampler) -> tuple[Tensor, Tensor]:
     """Return the features and labels that nodes learn from."""
     count = np.clip(NODE_EXAMPLES * sampler.dataset.class_counts().sum(), BATCH, MAX_NODE_EXAMPLES)
-    examples = sampler.draw(UNSEEN_ROUND, int(count))
+    examples = sampler.draw(UNSEEN_ROUND, int(count), NODE_BALANCE)
     return features_of(sampler.trunk, examples.crops, examples.aspects, augment=True).half(), examples.labels
 
 
@@ -124,7 +125,6 @@ def add_cascade(
         hierarchy_digest=tree.digest,
         architecture=flat.architecture,
         crop=flat.trunk.crop,
-        context=flat.trunk.context,
         calibration=cascade.calibration,
         confidence=Outcome(calibration, cascade.refine(evidence)[-1]).best_threshold(),
         training=run.summary() | {"synthesised": synthesised, "recipe": dataclasses.asdict(recipe)},

@@ -17,7 +17,6 @@ from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.networks.cascade import Trunk
 from hierlight_core.training.image_cache import ImageCache
 
-BALANCE = 0.5  # an example is drawn in proportion to its class's count to the minus this
 BACKGROUND_SHARE = 0.3
 JITTER = 0.07  # of a box's side
 TURN = 0.08  # radians
@@ -51,33 +50,34 @@ class ExampleSampler:
             hardness.append(np.append(np.ones(len(sample.boxes)), counted.scores))
         self.anchors = np.concatenate(anchors)
         self.owners = np.repeat(np.arange(len(anchors)), [len(part) for part in anchors])
-        label = np.concatenate(labels)
-        false = label == self.background
-        objects = np.bincount(label)[label] ** -BALANCE * ~false
-        negatives = np.sqrt(np.concatenate(hardness)) * false  # the surer the detector was, the harder the negative
+        self.labels, self.hardness = np.concatenate(labels), np.concatenate(hardness)
+
+    def _chances(self, balance: float) -> NDArray[np.float64]:
+        false = self.labels == self.background
+        objects = np.bincount(self.labels)[self.labels] ** -balance * ~false
+        negatives = np.sqrt(self.hardness) * false  # the surer the detector was, the harder the negative
         weights = (1 - BACKGROUND_SHARE) * objects / objects.sum() + BACKGROUND_SHARE * negatives / (
             negatives.sum() or 1
         )
-        self.weights = weights / weights.sum()
+        return weights / weights.sum()
 
-    def draw(self, number: int, count: int) -> Examples:
+    def draw(self, number: int, count: int, balance: float = 0.5) -> Examples:
+        """A `balance` of 0 draws any object alike, and 1 any class alike."""
         random = np.random.default_rng([self.seed, number])
-        chosen = np.sort(random.choice(len(self.anchors), count, p=self.weights))
+        chosen = np.sort(random.choice(len(self.anchors), count, p=self._chances(balance)))
         corners = self.anchors[chosen]
         corners = (
             corners + random.normal(0, JITTER, (count, 4)).clip(-0.3, 0.3) * np.tile(boxes.sizes(corners), 2)
         ).astype(np.float32)
         cut = np.where(random.random((count, 1)) < 0.5, corners[:, MIRROR], corners)
-        crops = np.empty((count, self.trunk.crop, self.trunk.crop, 3), np.uint8)
+        crops = np.empty((count, self.trunk.crop.side, self.trunk.crop.side, 3), np.uint8)
         labels = np.empty(count, np.int64)
         turns = random.normal(0, TURN, count).astype(np.float32)
         places = random.permutation(count)
         owners, starts = np.unique(self.owners[chosen], return_index=True)
         for owner, rows in zip(owners, np.split(np.arange(count), starts[1:]), strict=True):
             sample = self.dataset.samples[owner]
-            crops[places[rows]] = cut_crops(
-                self.images[sample], cut[rows], self.trunk.crop, self.trunk.context, turns[rows]
-            )
+            crops[places[rows]] = cut_crops(self.images[sample], cut[rows], self.trunk.crop, turns[rows])
             labels[places[rows]] = true_classes(corners[rows], sample, self.background)
         shapes = aspects(corners[np.argsort(places)])
         return Examples(torch.from_numpy(crops), torch.from_numpy(shapes), torch.from_numpy(labels))

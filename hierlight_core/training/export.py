@@ -124,7 +124,7 @@ def export_cascade(flat: FlatClassifier, nodes: Sequence[NodeClassifier]) -> dic
     """`nodes` are in the order of `Tree.inner_nodes`. The flat head is stored, for synthesis, but is never run."""
     files = {"cascade.safetensors": safetensors.torch.save(round_to_stored(_whole(flat, nodes)))}
     trunk = flat.trunk
-    crops = torch.zeros(BATCH, trunk.crop, trunk.crop, 3, dtype=torch.uint8)
+    crops = torch.zeros(BATCH, trunk.crop.side, trunk.crop.side, 3, dtype=torch.uint8)
     inputs: dict[str, tuple[Tensor, Axes]] = {"crops": (crops, {}), "aspects": (torch.zeros(BATCH, 1), {})}
     files[TRUNK_GRAPH] = to_onnx(trunk, Trunk.forward, inputs, ["features"])
     for index, node in enumerate(nodes):

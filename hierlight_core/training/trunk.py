@@ -23,7 +23,7 @@ from hierlight_core.training.optimizer import Optimizer
 from hierlight_core.training.run import Run
 
 BATCH = 256
-ROUND = 256  # batches that are cut in one pass over the images
+ROUND = 128  # batches that are cut in one pass over the images
 
 
 def train_trunk(
@@ -64,12 +64,14 @@ def features_of(trunk: Trunk, crops: Tensor, shapes: Tensor, augment: bool = Fal
     features = torch.empty(len(crops), trunk.width)
     for start in range(0, len(crops), BATCH):
         images, part = crops[start : start + BATCH].to(device), shapes[start : start + BATCH].to(device)
-        features[start : start + BATCH] = trunk(recoloured(images) if augment else images, part)
+        images = recoloured(images) if augment else images
+        with mixed_precision(device):
+            features[start : start + BATCH] = trunk(images, part)
     return features
 
 
 def box_features(trunk: Trunk, image: Image, corners: Boxes) -> Tensor:
-    crops = cut_crops(image, corners, trunk.crop, trunk.context)
+    crops = cut_crops(image, corners, trunk.crop)
     return features_of(trunk, torch.from_numpy(crops), torch.from_numpy(aspects(corners)))
 
 

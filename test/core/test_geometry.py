@@ -9,6 +9,7 @@ from hierlight_core.geometry.camera import Intrinsics
 from hierlight_core.inference.crops import cut_crops
 from hierlight_core.inference.letterbox import input_shape, letterbox
 from hierlight_core.inference.suppression import survivors
+from hierlight_core.model import CropShape
 
 
 def random_boxes(random, count, extent=100):
@@ -67,7 +68,7 @@ def test_letterbox_factors_lead_back_to_the_frame(frame):
 def test_crops_are_the_frames_own_pixels_and_grey_beyond_it():
     image = np.random.default_rng(0).integers(0, 255, (100, 100, 3), dtype=np.uint8)
     corners = np.tile(np.array([[28, 18, 44, 34], [0, 0, 16, 16]], np.float32), (600, 1))
-    crops = cut_crops(image, corners, 32, context=2)
+    crops = cut_crops(image, corners, CropShape(32, context=2, stretch=1))
     assert (crops[::2] == image[10:42, 20:52]).all()
     assert (crops[1::2, 8:, 8:] == image[:24, :24]).all()
     assert (crops[1::2, :8] == 114).all()

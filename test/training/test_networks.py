@@ -17,7 +17,7 @@ from hierlight_core.networks.blocks import IRDCB, LDown, fused
 from hierlight_core.networks.detector import DetectorNetwork
 from hierlight_core.options import CascadeOptions, RuntimeOptions
 from hierlight_core.training.export import export_detector, load_cascade, load_detector
-from hierlight_core.training.trunk import box_features
+from hierlight_core.inference.crops import aspects, cut_crops
 
 BACKENDS = ["openvino", "onnxruntime"]
 
@@ -73,7 +73,9 @@ def test_the_cascades_graphs_agree_with_torch(model, street, backend):
     proposals = Detector(running, None)(street.image, 0.01)[:32]
     Stage(running, 1, CascadeOptions())(scene, proposals)
     flat, nodes = load_cascade(model)
-    features = box_features(flat.trunk, street.image, proposals.boxes)
+    features = flat.trunk(
+        *map(torch.from_numpy, (cut_crops(street.image, proposals.boxes, flat.trunk.crop), aspects(proposals.boxes)))
+    ).detach()
     np.testing.assert_allclose(scene.features, features, atol=0.02)
     for index, node in enumerate(nodes):
         (logits,) = running.shared_session(f"cascade-node-{index}.onnx")([features.numpy()])

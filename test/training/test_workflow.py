@@ -26,8 +26,7 @@ layers:
   D3: {block: LDown, channels: 16, stride: 2}
   P3: {block: IRDCB, channels: 16, repeats: 1}
 outputs: [P2, P3]
-crop: 16
-context: 1.5
+crop: {side: 16, context: 1.5, stretch: 1.0}
 """
 
 

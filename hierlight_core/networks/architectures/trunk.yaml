@@ -1,6 +1,5 @@
-# The cascade's trunk: the first seven layers of YOLO11n's backbone, read at three depths.
-crop: 32 # side of its input
-context: 1.5 # the crop's side over the box's
+# The cascade's default trunk: the first seven layers of YOLO11n's backbone, read at three depths.
+crop: {side: 32, context: 1.5, stretch: 1.0}
 scale: {depth: 0.5, width: 0.25, max_channels: 1024}
 activation: silu
 layers:
