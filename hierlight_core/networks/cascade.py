@@ -18,12 +18,13 @@ class Trunk(nn.Module):
         self.crop = CropShape(**architecture["crop"])
         self.body = Body(architecture)
         self.width = sum(self.body.channels) + 1
+        self.standardise = nn.BatchNorm1d(self.width, affine=False)  # depths differ in scale many times over
         apply_style(self, architecture)
 
     def forward(self, crops: Tensor, aspects: Tensor) -> Tensor:
         # Averaging in channels-last order keeps the gradients in that order, which nearly halves a step's time.
         means = (x.permute(0, 2, 3, 1).flatten(1, 2).mean(1).float() for x in self.body(crops))
-        return torch.cat([*means, aspects], 1)
+        return self.standardise(torch.cat([*means, aspects], 1))
 
 
 class FlatClassifier(nn.Module):

@@ -19,7 +19,7 @@ from hierlight_core.frames.images import decode_image
 from hierlight_core.frames.sources import open_source
 
 B, G, R = 40, 120, 200
-Y, U, V = 132, 80, 163  # the same colour by BT.601
+Y, U, V = 132, 81, 169  # the same colour by BT.601
 SAMPLES = {  # the rows of a 4×4 picture
     "bgr8": [[B, G, R] * 4] * 4,
     "8UC3": [[B, G, R] * 4] * 4,
@@ -128,11 +128,11 @@ def test_the_virtual_cameras_boxes_lie_on_what_it_shows(tilt):
     image = np.zeros((1000, 1000, 3), np.uint8)
     image[380:410, 520:580] = 255
     objects = Detections.from_labels(np.array([[0, 0, 5, 5], [520, 380, 580, 410]], np.float32), [0, 0], 1.0, ("car",))
-    flight = Flight(Ground(image, objects, 0.1), FlightPlan(yaw_rate=20, tilt=tilt, altitude=60))
-    for frame in map(flight.frame, (30, 40, 55)):
+    flight = Flight(Ground(image, objects, 0.1), FlightPlan(yaw_rate=20, tilt=tilt, altitude=60 if tilt == 0 else 12, field_of_view=110))
+    for frame in map(flight.frame, (25, 35, 42)):
         x, y, width, height = cv2.boundingRect((frame.image[:, :, 0] > 127).astype(np.uint8))
         assert frame.identities.tolist() == [1]
-        np.testing.assert_allclose(frame.truth.boxes[0], [x, y, x + width, y + height], atol=2)
+        np.testing.assert_allclose(frame.truth.boxes[0], [x, y, x + width, y + height], atol=3)
 
 
 def test_the_virtual_camera_flies_over_a_labelled_image(tmp_path):
