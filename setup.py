@@ -40,6 +40,7 @@ setup(
     entry_points={
         "console_scripts": [
             "hierlight = hierlight_core.cli:main",
+            "replay_node = hierlight_ros.replay:main",
             *(f"{node} = hierlight_ros.container:{node}" for node in NODES),
         ]
     },

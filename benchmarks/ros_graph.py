@@ -25,8 +25,8 @@ from hierlight_core.datasets import read_dataset
 from hierlight_core.frames.drawing import VideoWriter
 from hierlight_core.frames.images import Image, read_image
 from hierlight_core.memory import keep_freed_memory
+from hierlight_core.wire.cdr import Reader
 from hierlight_ros.graph import NodePlan, plan_launch
-from hierlight_ros.messages.cdr import Reader
 
 RESULTS, WARM_UP = 40, 5
 SLOW_RATE, FAST_RATE = 5, 30  # frames a second: one that leaves the graph idle between frames, and a usual camera's

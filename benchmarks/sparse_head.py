@@ -12,11 +12,12 @@ from timing import frames_1080p, machine, median_milliseconds
 
 from hierlight_core import Detections, Pipeline, boxes
 from hierlight_core.datasets import read_dataset
-from hierlight_core.evaluation.precision import SCORING_CONFIDENCE, average_precision
+from hierlight_core.evaluation.precision import average_precision
 from hierlight_core.frames.images import Image, read_image
 from hierlight_core.inference.detector import proposals
 from hierlight_core.inference.letterbox import letterbox
 from hierlight_core.networks.blocks import fused
+from hierlight_core.options import SCORING_CONFIDENCE
 from hierlight_core.training.export import load_detector
 
 

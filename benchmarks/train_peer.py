@@ -15,7 +15,6 @@ import torch
 from torch import Tensor, nn
 
 from hierlight_core.cli.flags import add_settings, check_free
-from hierlight_core.datasets import read_dataset
 from hierlight_core.memory import keep_freed_memory
 from hierlight_core.networks.detector import short_distance_bias
 from hierlight_core.recipe import DetectorRecipe, Hardware, Recipe
@@ -23,6 +22,7 @@ from hierlight_core.training.detector import train_detector
 from hierlight_core.training.export import round_to_stored
 from hierlight_core.training.hardware import choose_device
 from hierlight_core.training.image_cache import ImageCache
+from hierlight_core.training.splits import Splits
 
 
 class Peer(nn.Module):
@@ -65,13 +65,12 @@ def main() -> None:
     arguments = parser.parse_args()
     check_free(arguments.out, overwrite=False)
     keep_freed_memory()
-    recipe, dataset = Recipe.pick(vars(arguments)), read_dataset(arguments.data, "train")
+    recipe, splits = Recipe.pick(vars(arguments)), Splits.read(arguments.data)
     device, checkpoint = choose_device(recipe), arguments.out.with_suffix(".training") / "peer.pt"
     torch.manual_seed(recipe.seed)
-    peer = Peer("yolo11n.yaml", len(dataset.class_names))
-    run = train_detector(
-        peer, *dataset.split_calibration(), ImageCache(dataset), recipe, checkpoint, device, recipe.seed
-    )
+    peer = Peer("yolo11n.yaml", len(splits.class_names))
+    parts = splits.training, splits.calibration
+    run = train_detector(peer, *parts, ImageCache(*parts), recipe, checkpoint, device, recipe.seed)
     safetensors.torch.save_file(round_to_stored(peer.stock), arguments.out, {"run": str(run.summary())})
 
 

@@ -2,7 +2,7 @@
 # `auto` leaves the choice to the model or the source.
 /**:
   ros__parameters:
-    # An image, folder or video; a V4L2 device or its number; a URL; a GStreamer pipeline; or flight[:IMAGE]
+    # An image, folder, video or bag; a V4L2 device or its number; a URL; a GStreamer pipeline; or flight[:IMAGE]
     source: ""
     # A model folder, a shipped model's name, or an Ultralytics .onnx export
     model: visdrone-n
@@ -14,9 +14,17 @@
     threads: 0
     # Run the model's cascade after its detector
     cascade: true
+    # The bag's topic, where it has several of the type
+    topic: ""
+    # Seconds into a bag or a video at which to start (at least 0)
+    start: 0.0
+    # Seconds into it at which to stop (at least 0)
+    end: auto
+    # Take every Nth frame (at least 1)
+    every: 1
     # Configure and activate without waiting for a lifecycle manager
     autostart: true
-    # Frames a second for files; auto is a video's own rate, and 5 for stills (from 0.01 to 1000)
+    # Frames a second for files; auto is a recording's own rate, and 5 for stills (from 0.01 to 1000)
     rate: auto
     # Start files again at their end
     loop: true

@@ -54,7 +54,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     cascade: CascadeEntry | None = None
     scores: dict[str, dict[str, float]] = {}
     checksums: dict[str, str] = {}
-    images: dict[str, list[str]] = {}  # digests of the "training" and "calibration" images
+    images: dict[str, list[str]] = {}  # digests of the "training", "calibration" and "validation" images
 
 
 class _Header(msgspec.Struct):
@@ -125,7 +125,7 @@ class Model:
 
     def used_images(self) -> set[str]:
         """Return the digests of the images that trained or calibrated it, which cannot score it."""
-        return {digest for digests in self.manifest.images.values() for digest in digests}
+        return {digest for use in ("training", "calibration") for digest in self.manifest.images.get(use, ())}
 
     def confidence(self, cascade: bool) -> float:
         """Return the calibrated default threshold, with or without the cascade."""

@@ -1,12 +1,18 @@
 """The settings of a running pipeline. A default of None leaves the choice to the model's manifest."""
 
 import dataclasses
+import math
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
+from hierlight_core.errors import HierLightError
 from hierlight_core.settings import Settings, setting
 
+T = TypeVar("T")
 DEFAULT_MODEL = "visdrone-n"
 MAX_OBJECTS = 10_000
-SOURCES = "An image, folder or video; a V4L2 device or its number; a URL; a GStreamer pipeline; or flight[:IMAGE]"
+SCORING_CONFIDENCE = 0.001  # AP is the area under the whole curve, so nearly nothing may be cut off
+SOURCES = "An image, folder, video or bag; a V4L2 device or its number; a URL; a GStreamer pipeline; or flight[:IMAGE]"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,3 +83,55 @@ class ModelOptions(RuntimeOptions):
 @dataclasses.dataclass(frozen=True)
 class PipelineOptions(OutputOptions, CascadeOptions, DetectorOptions, ModelOptions):
     """Everything that `Pipeline.load` takes."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Excerpt(Settings):
+    """Which part of a recording to use."""
+
+    topic: str = setting("", "The bag's topic, where it has several of the type")
+    start: float = setting(0.0, "Seconds into a bag or a video at which to start", (0, math.inf))
+    end: float | None = setting(None, "Seconds into it at which to stop", (0, math.inf), kind=float)
+    every: int = setting(1, "Take every Nth frame", (1, math.inf))
+
+    @property
+    def whole(self) -> bool:
+        return (self.start, self.end, self.every) == (0, None, 1)
+
+    def of(self, items: Iterable[tuple[float, T]]) -> Iterator[tuple[int, T]]:
+        """Given each item with its seconds, yield those of the excerpt with their index among all."""
+        inside = 0
+        for index, (seconds, item) in enumerate(items):
+            if self.end is not None and seconds >= self.end:
+                return
+            if seconds >= self.start:
+                if inside % self.every == 0:
+                    yield index, item
+                inside += 1
+
+
+@dataclasses.dataclass(frozen=True)
+class ScoringOptions(Settings):
+    protocol: str = setting(
+        "coco", "visdrone follows the rules of VisDrone's own toolkit", choices=("coco", "visdrone")
+    )
+    rename: str = setting(
+        "", "Renames classes of both the labels and the detections, as in `pedestrian=person, people=person`"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.renames()
+
+    def renames(self) -> dict[str, str]:
+        rules = [[name.strip() for name in rule.split("=")] for rule in self.rename.split(",") if rule.strip()]
+        if not all(len(rule) == 2 and all(rule) for rule in rules):
+            raise HierLightError(f"rename is {self.rename!r}, but must read OLD=NEW, OLD=NEW and so on")
+        return {old.casefold(): new for old, new in rules}
+
+
+@dataclasses.dataclass(frozen=True)
+class RecordOptions(Settings):
+    storage: str = setting("mcap", "The bag's format", choices=("mcap", "sqlite3"))
+    compressed: bool = setting(False, "Write CompressedImage: a JPEG file as it is, and anything else as PNG")
+    rate: float = setting(5.0, "Frames a second", (0.001, 1000))

@@ -15,10 +15,10 @@ from hierlight_core.errors import HierLightError
 from hierlight_core.frames.drawing import VideoWriter
 from hierlight_core.frames.images import write_image
 from hierlight_core.options import SOURCES, PipelineOptions
+from hierlight_core.wire.cdr import Reader
+from hierlight_core.wire.images import ImageMessage
 from hierlight_ros.container import add_pipeline
 from hierlight_ros.host import Host, serve
-from hierlight_ros.messages.cdr import Reader
-from hierlight_ros.messages.images import ImageMessage
 from hierlight_ros.nodes.camera import CameraNode
 
 LIVE_SECONDS = 10.0
@@ -39,7 +39,7 @@ class Monitor(Node):
     def _on_detections(self, content: bytes) -> None:
         reader = Reader(content)
         latency = (self.get_clock().now().nanoseconds - reader.header().nanoseconds) / 1e9
-        self.results.append((time.monotonic(), latency, *reader.numbers("I")))
+        self.results.append((time.monotonic(), latency, reader.numbers("I")[0]))
 
     def _on_picture(self, content: bytes) -> None:
         self.picture = ImageMessage(content)

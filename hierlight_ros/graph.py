@@ -7,8 +7,9 @@ from typing import Any
 from hierlight_core.errors import HierLightError
 from hierlight_core.files import read_yaml
 from hierlight_core.inference.stock import open_model
+from hierlight_core.options import SCORING_CONFIDENCE
 from hierlight_core.settings import Settings, Spec, setting
-from hierlight_ros.options import NODE_OPTIONS, PER_NODE, GraphOptions
+from hierlight_ros.options import NODE_OPTIONS, PER_NODE, CameraNodeOptions, GraphOptions, ReplayOptions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +17,7 @@ class NodePlan:
     executable: str
     name: str | None
     parameters: dict[str, Any]
+    finishes: bool = False  # it exits when its work is done, and that ends the launch
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,9 +41,8 @@ def plan_nodes(options: GraphOptions, depth: int) -> list[NodePlan]:
 
 def shared_parameters() -> dict[str, tuple[Spec, Any]]:
     """Return the specification and default of every parameter that a user may give to the whole graph."""
-    every = {
-        name: entry for options in (GraphOptions, *NODE_OPTIONS.values()) for name, entry in options.specs().items()
-    }
+    kinds: list[type[Settings]] = [GraphOptions, *NODE_OPTIONS.values()]
+    every = {name: entry for options in kinds for name, entry in options.specs().items()}
     return {name: entry for name, entry in every.items() if name not in PER_NODE}
 
 
@@ -49,12 +50,14 @@ def launch_arguments() -> dict[str, tuple[Spec, Any]]:
     return LaunchOptions.specs() | shared_parameters()
 
 
-def plan_launch(arguments: Mapping[str, str]) -> tuple[LaunchOptions, list[NodePlan]]:
+def plan_launch(
+    arguments: Mapping[str, str], fixed: Mapping[str, Any] | None = None
+) -> tuple[LaunchOptions, list[NodePlan]]:
     """Return the processes for these launch arguments, of which empty ones were not given."""
     specs = launch_arguments()
     given = {name: specs[name][0].parsed(name, text) for name, text in arguments.items() if name in specs and text}
     launch = LaunchOptions.pick(given)
-    parameters = {name: value for name, value in given.items() if name in shared_parameters()}
+    parameters = {name: value for name, value in given.items() if name in shared_parameters()} | dict(fixed or {})
     graph = GraphOptions.pick(_file_parameters(launch.params_file) | parameters)
     depth = open_model(graph.model).depth  # a bad model stops the launch before anything starts
     if launch.composed:
@@ -62,6 +65,20 @@ def plan_launch(arguments: Mapping[str, str]) -> tuple[LaunchOptions, list[NodeP
     return launch, [
         dataclasses.replace(node, parameters=parameters | node.parameters) for node in plan_nodes(graph, depth)
     ]
+
+
+def replay_arguments() -> dict[str, tuple[Spec, Any]]:
+    graph = {name: entry for name, entry in launch_arguments().items() if name not in CameraNodeOptions.specs()}
+    return ReplayOptions.specs() | graph
+
+
+def plan_replay(arguments: Mapping[str, str]) -> tuple[LaunchOptions, list[NodePlan]]:
+    """Return the graph with no camera, and the node that feeds it. As in `hierlight evaluate`, confidence is low."""
+    given = {name: text for name, text in arguments.items() if name in replay_arguments() and text}
+    own = {name: spec.parsed(name, given[name]) for name, (spec, _) in ReplayOptions.specs().items() if name in given}
+    ReplayOptions.pick(own)
+    launch, plans = plan_launch({"confidence": str(SCORING_CONFIDENCE)} | given, fixed={"source": ""})
+    return launch, [*plans, NodePlan("replay_node", "replay", own, finishes=True)]
 
 
 def _file_parameters(name: str) -> dict[str, Any]:

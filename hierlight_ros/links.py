@@ -15,8 +15,8 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from hierlight_core.detections import Detections
-from hierlight_ros.messages.detections import encode_detections
-from hierlight_ros.messages.images import encode_image
+from hierlight_core.wire.detections import encode_detections
+from hierlight_core.wire.images import encode_image
 from hierlight_ros.packet import Packet
 
 Deliver = Callable[[Packet], None]

@@ -2,7 +2,18 @@
 
 import dataclasses
 
-from hierlight_core.options import SOURCES, CascadeOptions, FrameOptions, ModelOptions, OutputOptions, RuntimeOptions
+from hierlight_core.errors import HierLightError
+from hierlight_core.options import (
+    DEFAULT_MODEL,
+    SOURCES,
+    CascadeOptions,
+    Excerpt,
+    FrameOptions,
+    ModelOptions,
+    OutputOptions,
+    RuntimeOptions,
+    ScoringOptions,
+)
 from hierlight_core.settings import Settings, setting
 
 
@@ -22,9 +33,9 @@ class GraphOptions(ModelOptions, SourceOptions):
 
 
 @dataclasses.dataclass(frozen=True)
-class CameraNodeOptions(NodeOptions, SourceOptions):
+class CameraNodeOptions(NodeOptions, Excerpt, SourceOptions):
     rate: float | None = setting(
-        None, "Frames a second for files; auto is a video's own rate, and 5 for stills", (0.01, 1000), kind=float
+        None, "Frames a second for files; auto is a recording's own rate, and 5 for stills", (0.01, 1000), kind=float
     )
     loop: bool = setting(True, "Start files again at their end")
     frame_id: str = setting("camera_optical_frame", "The optical frame in the headers")
@@ -46,6 +57,23 @@ class StageNodeOptions(NodeOptions, OutputOptions, CascadeOptions, RuntimeOption
     level: int = setting(1, "The level of the tree, from 1; launch and `pipeline_node` set it", (1, 64))
     class_map: str = setting("", "Another detector's classes in ours, as in `person=pedestrian|people, 2=car`")
     history_megabytes: int = setting(256, "Memory for frames that wait for their detections", (1, 65536))
+
+
+@dataclasses.dataclass(frozen=True)
+class BagOptions(Settings):
+    bag: str = setting("", "The bag to replay")
+    data: str = setting("", "Its frames' labels, named by stamp; by default, the bag's own /truth")
+    result_timeout: float = setting(10.0, "Seconds to wait for a frame's result before it counts as lost", (0.01, 3600))
+
+
+@dataclasses.dataclass(frozen=True)
+class ReplayOptions(ScoringOptions, Excerpt, BagOptions):
+    model: str = setting(DEFAULT_MODEL, "The graph's model, whose training images are not scored")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.bag:
+            raise HierLightError("bag is empty; name one, as in `bag:=flight_7`")
 
 
 NODE_OPTIONS: dict[str, type[NodeOptions]] = {

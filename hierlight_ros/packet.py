@@ -5,8 +5,8 @@ from functools import cached_property
 
 from hierlight_core.detections import Detections
 from hierlight_core.inference.cascade import Scene
-from hierlight_ros.messages.cdr import Header
-from hierlight_ros.messages.images import ImageMessage
+from hierlight_core.wire.cdr import Header
+from hierlight_core.wire.images import ImageMessage
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

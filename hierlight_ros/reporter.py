@@ -6,7 +6,7 @@ from vision_msgs.msg import LabelInfo, VisionInfo
 from hierlight_core.inference.selection import Selector
 from hierlight_core.model import Model
 from hierlight_ros.links import DetectionsOutlet
-from hierlight_ros.messages.descriptions import label_info, vision_info
+from hierlight_ros.messages import label_info, vision_info
 from hierlight_ros.nodes.base import Step
 from hierlight_ros.packet import Packet
 

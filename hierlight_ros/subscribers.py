@@ -9,10 +9,10 @@ from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
 from hierlight_core.errors import HierLightError
-from hierlight_core.inference.class_map import ClassMap
+from hierlight_core.wire.class_map import ClassMap
+from hierlight_core.wire.detections import decode_detections
+from hierlight_core.wire.images import ImageMessage
 from hierlight_ros.links import DETECTIONS_DEPTH, FRAME_DEPTH, Deliver, frame_topic, pairing_key
-from hierlight_ros.messages.detections import decode_detections
-from hierlight_ros.messages.images import ImageMessage
 from hierlight_ros.packet import Packet
 
 if TYPE_CHECKING:

@@ -63,7 +63,8 @@ class Rig:
         self.listen(DiagnosticArray, "/diagnostics")
 
     def start(self, executable, *arguments, **parameters):
-        script = f"import sys; from hierlight_ros.container import {executable} as main; sys.exit(main())"
+        entry = "replay import main" if executable == "replay_node" else f"container import {executable} as main"
+        script = f"import sys; from hierlight_ros.{entry}; sys.exit(main())"
         flags = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
         command = [sys.executable, "-c", script, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *flags]
         self.processes.append(subprocess.Popen(command, stdout=self._log, stderr=self._log))

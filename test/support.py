@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
+from hierlight_core.boxes import to_xywh
+from hierlight_core.cli import main
 from hierlight_core.frames.flight import Flight
 from hierlight_core.frames.scenery import drawn_ground
 
@@ -52,3 +54,31 @@ def write_patches(folder, count, seed):
             rows.append(f"{x},{y},{width},{height},1,{category},0,0\n")
         images[f"{seed}{index:03}_0"] = image, "".join(rows)
     return write_visdrone(folder, images)
+
+
+def write_yolo(folder, dataset):
+    """Write a data set as images/, labels/ and classes.txt."""
+    for part in ("images", "labels"):
+        (folder / part).mkdir(parents=True)
+    (folder / "classes.txt").write_text("\n".join(dataset.class_names))
+    for sample, image in zip(dataset.samples, dataset.images(), strict=True):
+        cv2.imwrite(str(folder / "images" / sample.path.name), image)
+        low, high = (sample.boxes[:, part] / image.shape[1::-1] for part in (slice(2), slice(2, 4)))
+        np.savetxt(
+            folder / "labels" / f"{sample.path.stem}.txt", np.c_[sample.labels, (low + high) / 2, high - low], "%g"
+        )
+
+
+def write_streets(folder, *indices):
+    """Write frames of the drawn scene in VisDrone's layout."""
+    rows = "{},{},{},{},1,4,0,0\n".format
+    frames = street_frames(*indices)
+    return write_visdrone(
+        folder, {f"Straße {f.name}": (f.image, "".join(rows(*box) for box in to_xywh(f.truth.boxes))) for f in frames}
+    )
+
+
+def run(capsys, *arguments):
+    """Run the command line in this process. Return its status, stdout and stderr."""
+    status = main(list(map(str, arguments)))
+    return status, *capsys.readouterr()

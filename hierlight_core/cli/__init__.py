@@ -10,11 +10,24 @@ import sys
 from collections.abc import Sequence
 
 from hierlight_core import __version__
-from hierlight_core.cli import benchmark, detect, evaluate, export, info, report, synthesize, train
+from hierlight_core.cli import (
+    ablate,
+    benchmark,
+    detect,
+    evaluate,
+    export,
+    extract,
+    heatmap,
+    info,
+    record,
+    report,
+    synthesize,
+    train,
+)
 from hierlight_core.errors import BAD_INPUT, HierLightError
 from hierlight_core.memory import keep_freed_memory
 
-COMMANDS = (detect, evaluate, train, synthesize, report, export, benchmark, info)
+COMMANDS = (detect, evaluate, record, extract, train, synthesize, report, ablate, heatmap, export, benchmark, info)
 TRAIN_EXTRA = (
     "torch",
     "torchvision",

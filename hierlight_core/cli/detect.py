@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hierlight_core.cli.flags import add_overwrite, add_settings, check_free
+from hierlight_core.cli.flags import Faults, add_overwrite, add_settings, check_free
 from hierlight_core.errors import HierLightError
-from hierlight_core.options import SOURCES, PipelineOptions
+from hierlight_core.options import SOURCES, Excerpt, PipelineOptions
 
 if TYPE_CHECKING:
     from hierlight_core.detections import Detections
-    from hierlight_core.frames.frame import OnFault, Source
+    from hierlight_core.frames.frame import Frame, OnFault, Source
     from hierlight_core.pipeline import Pipeline
 
 
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--draw", type=Path, metavar="DIR", help="Also write each frame with its boxes, as a JPEG")
     add_overwrite(parser)
+    add_settings(parser, Excerpt)
     add_settings(parser, PipelineOptions)
 
 
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     options, origin = PipelineOptions.pick(vars(arguments)), Path(arguments.source).resolve()
     with contextlib.ExitStack() as stack:
-        source = stack.enter_context(contextlib.closing(open_source(arguments.source)))
+        source = stack.enter_context(contextlib.closing(open_source(arguments.source, Excerpt.pick(vars(arguments)))))
         model = open_model(options.model)
         for path in filter(None, (arguments.out, arguments.draw)):
             if path.resolve() == origin or (
@@ -49,17 +50,15 @@ def run(arguments: argparse.Namespace) -> None:
         out = sys.stdout
         if arguments.out:
             out = stack.enter_context(stack.enter_context(atomic(arguments.out)).open("w", encoding="utf-8"))
-        faults: list[HierLightError] = []
-        on_fault = faults.append if source.rate else lambda fault: print(fault, file=sys.stderr)
+        faults = Faults()
+        on_fault = faults.add if source.rate else lambda fault: print(fault, file=sys.stderr)
         out.writelines(encode_results(_detect(pipeline, source, arguments.draw, on_fault, faults)))
-    if faults:
-        others = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
-        raise HierLightError(f"{faults[0]}{others}; the results of all other frames were written")
+    faults.finish()
 
 
 def _detect(
-    pipeline: "Pipeline", source: "Source", draw: Path | None, on_fault: "OnFault", faults: list[HierLightError]
-) -> Iterator[tuple[str | int, "Detections"]]:
+    pipeline: "Pipeline", source: "Source", draw: Path | None, on_fault: "OnFault", faults: Faults
+) -> Iterator[tuple["Frame", "Detections"]]:
     from tqdm import tqdm
 
     from hierlight_core.frames.drawing import annotate
@@ -71,14 +70,13 @@ def _detect(
         for frame in tqdm(read_ahead(source, on_fault), total=source.length, unit=" frames", leave=False, disable=None):
             detections = pipeline(frame.image)
             if draw:
-                name = frame.name if isinstance(frame.name, str) else f"{frame.name:06}"
-                write_image(draw / f"{name}.jpg", annotate(frame.image, detections))
+                write_image(draw / f"{frame.file_stem}.jpg", annotate(frame.image, detections))
             frames, objects = frames + 1, objects + len(detections)
-            yield frame.name, detections
+            yield frame, detections
     except KeyboardInterrupt:  # the only end that a live source has; what was found is kept either way
         if source.rate:
-            faults.append(HierLightError(f"interrupted after {frames} frames"))
-    if not faults:
+            faults.add(HierLightError(f"interrupted after {frames} frames"))
+    if not faults.count:
         print(
             f"{objects} detections in {frames} frames, {frames / (time.perf_counter() - start):.1f} frames/s",
             file=sys.stderr,

@@ -1,67 +1,75 @@
-"""Score a model, or a file of detections, against labelled images."""
+"""Score models, results files or bags against labelled frames."""
 
 import argparse
-import dataclasses
 import json
-import sys
 from pathlib import Path
 
-from hierlight_core.cli.flags import add_settings
-from hierlight_core.options import PipelineOptions
+from hierlight_core.cli.flags import add_overwrite, add_settings, check_free
+from hierlight_core.errors import HierLightError
+from hierlight_core.options import DEFAULT_MODEL, SCORING_CONFIDENCE, Excerpt, PipelineOptions, ScoringOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--data", type=Path, required=True, metavar="DIR", help="Labelled images, or a folder with a val split"
+        "--data", type=Path, metavar="DIR", help="Labelled images, or a bag with truth (default: the --detections bag)"
     )
     parser.add_argument(
-        "--detections", type=Path, metavar="FILE.json", help="Score this COCO results list; run no model"
+        "--split", choices=("train", "val", "test"), default="val", help="Of data that has several (default: val)"
+    )
+    parser.add_argument(
+        "--model",
+        action="append",
+        dest="models",
+        metavar="MODEL",
+        help=f"Repeat it to compare (default: {DEFAULT_MODEL})",
+    )
+    parser.add_argument(
+        "--detections",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="A COCO results list or a bag; repeatable",
     )
     parser.add_argument("--json", action="store_true", help="Print JSON, with values from 0 to 1")
-    add_settings(parser, PipelineOptions)
+    parser.add_argument(
+        "--html", type=Path, metavar="FILE.html", help="Also write a page with curves, confusion and the worst images"
+    )
+    add_overwrite(parser)
+    add_settings(parser, ScoringOptions)
+    add_settings(parser, Excerpt)
+    add_settings(parser, PipelineOptions, skip=("model",))
     parser.epilog = "Here --confidence defaults to 0.001, so that AP sees the whole precision-recall curve."
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
     from hierlight_core.datasets import read_dataset
-    from hierlight_core.evaluation.precision import SCORING_CONFIDENCE, average_precision
-    from hierlight_core.evaluation.results import in_classes_of, read_results
-    from hierlight_core.frames.images import read_image
+    from hierlight_core.evaluation.assessment import assess
+    from hierlight_core.evaluation.entrants import read_entrant, run_models
+    from hierlight_core.files import atomic
     from hierlight_core.inference.stock import open_model
     from hierlight_core.pipeline import Pipeline
+    from hierlight_core.wire.bag import is_bag
 
-    dataset = whole = read_dataset(arguments.data, "val")
-    if arguments.detections:
-        results = read_results(arguments.detections, dataset)
-    else:
-        confidence = SCORING_CONFIDENCE if arguments.confidence is None else arguments.confidence
-        options = PipelineOptions.pick(vars(arguments) | {"confidence": confidence})
-        pipeline = Pipeline(open_model(options.model), options)
-        dataset = whole.without(pipeline.model.used_images())
-        results = [
-            pipeline(read_image(sample.path))
-            for sample in tqdm(dataset.samples, unit=" images", leave=False, disable=None)
-        ]
-    results, unmatched = in_classes_of(dataset, results)
-    score = average_precision(dataset, results)
+    given, data = vars(arguments), arguments.data or next(filter(is_bag, arguments.detections), None)
+    if data is None:
+        raise HierLightError("give --data: the labelled images to score against")
+    check_free(arguments.html, arguments.overwrite)
+    scoring, excerpt = ScoringOptions.pick(given), Excerpt.pick(given)
+    dataset = chosen = read_dataset(data, arguments.split).excerpt(excerpt)
+    if arguments.confidence is None:
+        given = given | {"confidence": SCORING_CONFIDENCE}
+    names = arguments.models or ([] if arguments.detections else [DEFAULT_MODEL])
+    pipelines = [Pipeline(open_model(name), PipelineOptions.pick(given | {"model": name})) for name in names]
+    if pipelines:
+        dataset = chosen.without(set().union(*(pipeline.model.used_images() for pipeline in pipelines)))
+    entrants = [read_entrant(path, dataset, excerpt.topic) for path in arguments.detections]
+    entrants = (run_models(pipelines, dataset) if pipelines else []) + entrants
+    assessment = assess(dataset, entrants, scoring, len(chosen.samples) - len(dataset.samples))
 
-    left_out = len(whole.samples) - len(dataset.samples)
-    if left_out:
-        print(f"left out {left_out} images that the model was trained or calibrated on", file=sys.stderr)
-    if unmatched:
-        print(f"left out the classes that the data lacks: {', '.join(unmatched)}", file=sys.stderr)
-    if arguments.json:
-        print(
-            json.dumps(
-                dataclasses.asdict(score)
-                | {"images": len(dataset.samples), "left_out": left_out, "unmatched": unmatched}
-            )
-        )
-        return
-    print(f"{'class':24}{'labels':>8}{'AP50':>8}{'AP':>8}")
-    for name, row in score.classes.items():
-        print(f"{name:24}{row['labels']:8}{100 * row['ap50']:8.1f}{100 * row['ap']:8.1f}")
-    title = f"mean, {len(dataset.samples)} images"
-    print(f"{title:24}{dataset.class_counts().sum():8}{100 * score.ap50:8.1f}{100 * score.ap:8.1f}")
+    print(json.dumps(assessment.plain()) if arguments.json else assessment)
+    if arguments.html:
+        from hierlight_core.evaluation.page import render_page
+
+        with atomic(arguments.html) as scratch:
+            scratch.write_text(render_page(assessment), encoding="utf-8")

@@ -6,8 +6,6 @@ from typing import Any
 
 from hierlight_core.options import DEFAULT_MODEL
 
-PAPER_CLASSES = 10
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
@@ -36,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _architecture(name: str) -> dict[str, Any]:
     from hierlight_core.networks.architecture import read_architecture
-    from hierlight_core.networks.detector import DetectorNetwork
+    from hierlight_core.networks.detector import PAPER_CLASSES, DetectorNetwork
 
     parameters, gflops = DetectorNetwork(read_architecture(name), PAPER_CLASSES).size()
     return {"architecture": name, "parameters": parameters, "gflops": round(gflops, 2)}

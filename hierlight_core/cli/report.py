@@ -10,7 +10,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", default=DEFAULT_MODEL, help="A model folder, or a shipped model's name (default: %(default)s)"
     )
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="A folder with a train and a val split")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="The data that the model was trained on, with its val split",
+    )
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="For report.md, report.json, plots and the feature cache"
     )
@@ -21,12 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from hierlight_core.cli.flags import check_free
-    from hierlight_core.datasets import read_dataset
     from hierlight_core.hierarchy.tree import Tree
     from hierlight_core.model import Model
 
     model = Model.open(arguments.model)
-    training, validation = (read_dataset(arguments.data, split) for split in ("train", "val"))
     expert = Tree.read(arguments.expert, model.manifest.classes) if arguments.expert else None
     for name in ("report.md", "report.json"):
         check_free(arguments.out / name, arguments.overwrite)
@@ -34,5 +38,5 @@ def run(arguments: argparse.Namespace) -> None:
     from hierlight_core.evaluation.report import write_report
     from hierlight_core.training.study import Study
 
-    study = Study(model, training, validation, arguments.out / "cache")
+    study = Study(model, arguments.data, arguments.out / "cache")
     print(write_report(study.findings(expert, arguments.sweep), arguments.out))

@@ -37,14 +37,13 @@ def run(arguments: argparse.Namespace) -> None:
 
         statistics = read_statistics(arguments.centroids, arguments.confusion)
     elif arguments.data and not (arguments.centroids or arguments.confusion):
-        from hierlight_core.datasets import read_dataset
         from hierlight_core.model import Model
 
-        model, dataset = Model.open(arguments.model), read_dataset(arguments.data, "train")
+        model = Model.open(arguments.model)
 
         from hierlight_core.training.cascade import model_statistics
 
-        statistics = model_statistics(model, dataset)
+        statistics = model_statistics(model, arguments.data)
     else:
         raise HierLightError("give either --data, or both --centroids and --confusion")
 

@@ -1,88 +1,89 @@
-"""The type that every reader returns, and its split by clip."""
+"""The type that every reader returns."""
 
 import dataclasses
 import hashlib
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hierlight_core.boxes import Boxes
 from hierlight_core.errors import HierLightError
-
-CALIBRATION_SHARE = 0.1
+from hierlight_core.frames.images import Image, read_image
+from hierlight_core.options import Excerpt
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Sample:
     """One labelled image. Labels that lie at least half inside its `ignored` regions are already removed."""
 
-    path: Path
+    path: Path  # for a frame of a bag, the bag's path and then the frame's stamp
     boxes: Boxes
     labels: NDArray[np.int64]
     ignored: Boxes
-    clip: str  # images of one clip look alike, so a split keeps them together
+    clip: str  # the video that it is from, where the format says so
+    recorded_digest: str | None = None
 
     @cached_property
     def digest(self) -> str:
         """Identifies the image file's content, whatever its name."""
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()[:16]
+        return (
+            hashlib.sha256(self.path.read_bytes()).hexdigest()[:16]
+            if self.recorded_digest is None
+            else self.recorded_digest
+        )
+
+    @property
+    def stamp(self) -> int | None:
+        """Its nanoseconds, if its name is a stamp."""
+        return int(self.path.stem) if self.path.stem.isdecimal() else None
+
+
+def read_files(samples: Sequence[Sample]) -> Iterator[Image]:
+    return (read_image(sample.path) for sample in samples)
 
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
     class_names: tuple[str, ...]
     samples: tuple[Sample, ...]
+    reader: Callable[[Sequence[Sample]], Iterator[Image]] = read_files
+
+    def images(self) -> Iterator[Image]:
+        return self.reader(self.samples)
 
     def class_counts(self) -> NDArray[np.int64]:
         """Return (images, classes) counts of labels."""
         return np.stack([np.bincount(sample.labels, minlength=len(self.class_names)) for sample in self.samples])
 
+    def subset(self, keep: ArrayLike) -> "Dataset":
+        return dataclasses.replace(self, samples=tuple(self.samples[index] for index in np.flatnonzero(keep)))
+
+    def excerpt(self, excerpt: Excerpt) -> "Dataset":
+        """Seconds count from the first image's stamp."""
+        first = self.samples[0].stamp
+        if (excerpt.start or excerpt.end is not None) and any(sample.stamp is None for sample in self.samples):
+            raise HierLightError(f"{self.samples[0].path.parent}: start and end need images that are named by stamp")
+        timed = ((max((sample.stamp or 0) - (first or 0), 0) / 1e9, sample) for sample in self.samples)
+        if not (samples := tuple(sample for _, sample in excerpt.of(timed))):
+            raise HierLightError(f"{self.samples[0].path.parent}: has no labelled frame between start and end")
+        return dataclasses.replace(self, samples=samples)
+
     def without(self, digests: Container[str]) -> "Dataset":
         """Return the images that a model has not met, given the digests of those that it has."""
-        fresh = self._subset(np.array([sample.digest not in digests for sample in self.samples]))
+        fresh = self.subset([sample.digest not in digests for sample in self.samples])
         if not fresh.samples:
             raise HierLightError(
                 f"{self.samples[0].path.parent}: all of these images were used in training, so none can score it"
             )
         return fresh
 
-    def split_calibration(self, seen: frozenset[str] = frozenset()) -> tuple["Dataset", "Dataset"]:
-        """Return the part that networks learn from, and a tenth that they never see.
-
-        Of many draws of whole clips, the one that comes closest to a tenth of every class wins. The draws
-        come from hashes of the clips' names, so the same data splits alike on every machine and in every run.
-        Images whose digest is in `seen`, as earlier weights learnt from them, never calibrate.
-        """
-        held = self._held_out()
-        fresh = np.array([not seen or sample.digest not in seen for sample in self.samples])
-        if not fresh.any():
-            raise HierLightError(
-                f"{self.samples[0].path.parent}: the model has learnt from all of these, so none can calibrate it"
-            )
-        held = held & fresh if (held & fresh).any() else fresh & (np.cumsum(fresh) <= held.sum())
-        return self._subset(~held), self._subset(held)
-
-    def _held_out(self) -> NDArray[np.bool_]:
-        clips, clip_of = np.unique([sample.clip for sample in self.samples], return_inverse=True)
-        if len(self.samples) < 2:
-            raise HierLightError(f"{self.samples[0].path.parent}: training needs at least two images")
-        if len(clips) < 2:  # one clip: its end is the least like the rest
-            return np.arange(len(self.samples)) >= int(len(self.samples) * (1 - CALIBRATION_SHARE))
-        totals = np.zeros((len(clips), len(self.class_names) + 1))
-        np.add.at(totals, clip_of, np.c_[self.class_counts(), np.ones(len(self.samples))])
-        shares = (totals / totals.sum(axis=0).clip(min=1))[:, totals.any(axis=0)]
-        draws = [_draw(clips, shares[:, -1], trial) for trial in range(300)]
-        return np.isin(
-            clip_of, min(draws, key=lambda chosen: np.square(shares[chosen].sum(axis=0) - CALIBRATION_SHARE).sum())
-        )
-
-    def _subset(self, keep: NDArray[np.bool_]) -> "Dataset":
-        return Dataset(self.class_names, tuple(self.samples[index] for index in np.flatnonzero(keep)))
-
-
-def _draw(clips: NDArray[np.str_], image_shares: NDArray[np.float64], trial: int) -> NDArray[np.intp]:
-    order = np.argsort([hashlib.sha256(f"{trial}:{clip}".encode()).hexdigest() for clip in clips])
-    return order[: 1 + np.abs(image_shares[order[:-1]].cumsum() - CALIBRATION_SHARE).argmin()]
+    def relabelled(self, class_names: tuple[str, ...], labels: NDArray[np.int64]) -> "Dataset":
+        """Return the same with each class replaced by its entry in `labels`; -1 drops a class."""
+        samples = []
+        for sample in self.samples:
+            new = labels[sample.labels]
+            samples.append(dataclasses.replace(sample, boxes=sample.boxes[new >= 0], labels=new[new >= 0]))
+        return Dataset(class_names, tuple(samples), self.reader)

@@ -8,11 +8,11 @@ import numpy as np
 from hierlight_core.datasets import Dataset
 from hierlight_core.detections import Detections
 from hierlight_core.evaluation.matching import Tally, confusion, threshold_index
-from hierlight_core.evaluation.precision import SCORING_CONFIDENCE, average_precision
+from hierlight_core.evaluation.precision import average_precision
 from hierlight_core.hierarchy.routing import group_probabilities
 from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.inference.selection import Selector
-from hierlight_core.options import OutputOptions
+from hierlight_core.options import SCORING_CONFIDENCE, OutputOptions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,12 +35,11 @@ class Outcome:
         """Return the same with each class replaced by the one of `groups` that holds it."""
         classes, names = self.dataset.class_names, tuple(group.name for group in groups)
         group_of = group_probabilities(np.eye(len(classes), dtype=np.float32), classes, groups).argmax(axis=1)
-        samples = tuple(dataclasses.replace(sample, labels=group_of[sample.labels]) for sample in self.dataset.samples)
         results = [
             Detections(found.boxes, group_probabilities(found.probabilities, classes, groups), names)
             for found in self.results
         ]
-        return Outcome(Dataset(names, samples), results)
+        return Outcome(self.dataset.relabelled(names, group_of), results)
 
 
 @dataclasses.dataclass(frozen=True)

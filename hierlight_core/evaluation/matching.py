@@ -96,5 +96,5 @@ def f1_gain_interval(
         [tally.macro(pick[group_of])[2][threshold_index(threshold)] for pick in picks]
         for tally, threshold in (ours, theirs)
     ]
-    low, high = np.percentile(np.subtract(*f1), [2.5, 97.5])
+    low, high = np.percentile(np.subtract(f1[0], f1[1]), [2.5, 97.5])
     return float(low), float(high)

@@ -2,16 +2,15 @@
 
 import dataclasses
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import numpy as np
 from matplotlib.figure import Figure
 
-from hierlight_core.evaluation.levels import Findings, Score, SweepPoint
+from hierlight_core.evaluation.levels import Findings, SweepPoint
+from hierlight_core.evaluation.plots import confusion_figure
+from hierlight_core.evaluation.tables import literal, markdown_table
 from hierlight_core.files import atomic
 
 MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "ap50": "AP50", "ap": "AP"}
@@ -21,17 +20,22 @@ SYMBOLS = {"alpha": "α", "tau": "τ"}
 def write_report(findings: Findings, folder: Path) -> str:
     """Write the files into `folder`, and return the Markdown."""
     sections = [
-        f"# The cascade of {_text(findings.model)}, on {findings.images} images",
+        f"# The cascade of {literal(findings.model)}, on {findings.images} images",
         _levels(findings),
         _comparison(findings),
     ]
-    figures = {f"confusion-{number}.png": _confusion(level, number) for number, level in enumerate(findings.levels, 1)}
+    figures = {
+        f"confusion-{number}.png": confusion_figure(
+            level.confusion, level.classes, f"Level {number}, at confidence {level.threshold:g}"
+        )
+        for number, level in enumerate(findings.levels, 1)
+    }
     if findings.sweep:
         rows = [
             [SYMBOLS[p.setting], f"{p.value:g}", p.tree.depth, len(p.tree.inner_nodes()), p.ap50, p.f1]
             for p in findings.sweep
         ]
-        sections.append("## Sweeps\n\n" + _table(["Setting", "Value", "Levels", "Nodes", "AP50", "F1"], rows))
+        sections.append("## Sweeps\n\n" + markdown_table(["Setting", "Value", "Levels", "Nodes", "AP50", "F1"], rows))
         figures["sweeps.png"] = _sweeps(findings.sweep)
     markdown = "\n\n".join([*sections, *(f"![{name}]({name})" for name in figures)]) + "\n"
     plain = dataclasses.asdict(
@@ -49,21 +53,6 @@ def write_report(findings: Findings, folder: Path) -> str:
     return markdown
 
 
-def _text(name: str) -> str:
-    """Keep a user's name from being read as Markdown or HTML."""
-    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(name.split()))
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    """Floats are shares, and are shown in percent."""
-    lines = [
-        header,
-        ["---"] * len(header),
-        *([f"{100 * c:.1f}" if isinstance(c, float) else str(c) for c in row] for row in rows),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 def _levels(findings: Findings) -> str:
     rows = [
         [n, len(level.classes), *(getattr(level, name) for name in MEASURES)]
@@ -71,7 +60,7 @@ def _levels(findings: Findings) -> str:
     ]
     rows.append(["M_avg", "", *(findings.m_avg[name] for name in MEASURES)])
     tree = "".join(f"    {line}\n" for line in str(findings.contenders[0].tree).splitlines())
-    return f"## Levels\n\n{tree}\n" + _table(["Level", "Groups", *MEASURES.values()], rows)
+    return f"## Levels\n\n{tree}\n" + markdown_table(["Level", "Groups", *MEASURES.values()], rows)
 
 
 def _comparison(findings: Findings) -> str:
@@ -104,30 +93,7 @@ def _comparison(findings: Findings) -> str:
         "95%, by clip",
     ]
     note = '"Best" is over the settings `iou` and `multi_label`. Thresholds come from the calibration images.'
-    return f"## Comparison\n\n{_table(header, rows)}\n\n{note}"
-
-
-def _confusion(level: Score, number: int) -> Figure:
-    counts = np.array(level.confusion)
-    side = min(4 + 0.4 * len(counts), 30)
-    figure = Figure(figsize=(side + 1, side), layout="constrained")
-    axes = figure.subplots()
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for row, column in np.argwhere(counts):
-        axes.text(
-            column,
-            row,
-            str(counts[row, column]),
-            ha="center",
-            va="center",
-            size=8,
-            color="w" if shares[row, column] > 0.5 else "k",
-        )
-    axes.set_xticks(range(len(counts)), [*level.classes, "missed"], rotation=45, ha="right", parse_math=False)
-    axes.set_yticks(range(len(counts)), [*level.classes, "background"], parse_math=False)
-    axes.set(xlabel="reported", ylabel="true", title=f"Level {number}, at confidence {level.threshold:g}")
-    return figure
+    return f"## Comparison\n\n{markdown_table(header, rows)}\n\n{note}"
 
 
 def _sweeps(points: Sequence[SweepPoint]) -> Figure:

@@ -13,30 +13,39 @@ from hierlight_core import boxes
 from hierlight_core.datasets import Dataset
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
+from hierlight_core.frames.frame import Frame
 
 log = logging.getLogger(__name__)
 
 
-class Row(msgspec.Struct, kw_only=True):
+class Row(msgspec.Struct, kw_only=True, omit_defaults=True):
     image_id: str | int
     category_id: int | None = None
     category: str | None = None
     bbox: tuple[float, float, float, float]
     score: float
+    stamp: int | None = None
 
 
-def encode_results(results: Iterable[tuple[str | int, Detections]]) -> Iterator[str]:
+def encode_results(results: Iterable[tuple[Frame, Detections]]) -> Iterator[str]:
     """Yield the JSON text piece by piece, a row to a line, so that memory stays flat over a long video."""
     separator = "\n"
     yield "["
-    for name, found in results:
+    for frame, found in results:
         columns = (
             found.labels.tolist(),
             boxes.to_xywh(found.boxes).astype(float).round(3).tolist(),
             found.scores.astype(float).round(6).tolist(),
         )
         for label, box, score in zip(*columns, strict=True):
-            row = Row(image_id=name, category_id=label + 1, category=found.class_names[label], bbox=box, score=score)
+            row = Row(
+                image_id=frame.name,
+                category_id=label + 1,
+                category=found.class_names[label],
+                bbox=box,
+                score=score,
+                stamp=frame.stamp,
+            )
             yield separator + msgspec.json.encode(row).decode()
             separator = ",\n"
     yield "\n]\n"
@@ -49,9 +58,12 @@ def read_results(path: Path, dataset: Dataset) -> list[Detections]:
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise HierLightError(f"{path}: not a COCO results list: {error}") from error
     stems = [sample.path.stem for sample in dataset.samples]
+    if len(set(stems)) < len(stems):
+        raise HierLightError(f"{path}: cannot be matched by image_id, as the data has images with the same name")
     # Ultralytics writes a stem of digits as a number, without its leading zeros.
     stem_of: dict[str | int, str] = {int(stem): stem for stem in stems if stem.isdecimal()}
     stem_of |= {name: sample.path.stem for sample in dataset.samples for name in (sample.path.name, sample.path.stem)}
+    stamped = all(stem.isdecimal() for stem in stems)
     names: dict[str, int] = {}
     table = defaultdict(list)
     for number, row in enumerate(rows, 1):
@@ -62,7 +74,9 @@ def read_results(path: Path, dataset: Dataset) -> list[Detections]:
         if not np.isfinite([*row.bbox, row.score]).all() or min(*row.bbox[2:], row.score) < 0:
             raise HierLightError(f"{path} row {number}: its box's sides and its score must be finite and not negative")
         name = row.category or dataset.class_names[(row.category_id or 1) - 1]
-        table[stem_of.get(row.image_id)].append([*row.bbox, max(row.score, 1e-30), names.setdefault(name, len(names))])
+        table[stem_of.get(row.stamp if row.stamp is not None and stamped else row.image_id)].append(
+            [*row.bbox, max(row.score, 1e-30), names.setdefault(name, len(names))]
+        )
     if strays := len(table.pop(None, [])):
         if not table:
             raise HierLightError(f"{path}: no image_id is the stem of one of the data's images, such as {stems[0]!r}")
@@ -72,19 +86,3 @@ def read_results(path: Path, dataset: Dataset) -> list[Detections]:
     return [
         Detections.from_labels(boxes.from_xywh(a[:, :4]), a[:, 5].astype(int), a[:, 4], class_names) for a in arrays
     ]
-
-
-def in_classes_of(dataset: Dataset, results: list[Detections]) -> tuple[list[Detections], list[str]]:
-    """Relabel by name, in any letter case. Also return the names that the data lacks; their detections are left out."""
-    label_of = {name.casefold(): label for label, name in enumerate(dataset.class_names)}
-    names = results[0].class_names
-    labels = np.array([label_of.get(name.casefold(), -1) for name in names])
-    if (labels < 0).all():
-        raise HierLightError(
-            f"none of the classes {', '.join(names)} is among the data's: {', '.join(dataset.class_names)}"
-        )
-    known = (found[labels[found.labels] >= 0] for found in results)
-    relabelled = [
-        Detections.from_labels(found.boxes, labels[found.labels], found.scores, dataset.class_names) for found in known
-    ]
-    return relabelled, [name for name, label in zip(names, labels, strict=True) if label < 0]

@@ -15,7 +15,7 @@ WARM_UP = 3
 def step_milliseconds(pipeline: Pipeline, images: Sequence[Image]) -> dict[str, float]:
     """Return each step's median time over `images`, and that of the whole frame as "total"."""
     times = defaultdict(list)
-    for image in [*images[:1] * WARM_UP, *images]:
+    for image in [images[0]] * WARM_UP + list(images):
         start = before = time.perf_counter()
         for name, _ in pipeline.steps(image):
             now = time.perf_counter()

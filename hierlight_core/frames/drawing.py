@@ -6,7 +6,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from hierlight_core.boxes import Boxes
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.frames.images import Image
@@ -20,6 +22,17 @@ def class_colour(name: str) -> tuple[int, ...]:
     """Return a BGR colour. It depends on the name alone, so it is the same in every process and for any detector."""
     hue, saturation = hashlib.sha256(f"{PALETTE}{name}".encode()).digest()[:2]
     return tuple(round(255 * value) for value in colorsys.hsv_to_rgb(hue / 256, 0.6 + 0.4 * saturation / 255, 1))
+
+
+def outline(canvas: Image, corners: Boxes, colour: tuple[int, ...], thickness: int) -> None:
+    points = corners.round().astype(np.int32)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    cv2.polylines(canvas, list(np.ascontiguousarray(points)), True, colour, thickness)
+
+
+def overlay_heat(image: Image, heat: NDArray[np.float32]) -> Image:
+    """Blend in a map of values from 0 to 1, from blue to red."""
+    colours = cv2.applyColorMap((255 * cv2.resize(heat, image.shape[1::-1])).astype(np.uint8), cv2.COLORMAP_JET)
+    return cv2.addWeighted(image, 0.55, colours, 0.45, 0)
 
 
 def annotate(image: Image, detections: Detections) -> Image:
@@ -44,11 +57,9 @@ def annotate(image: Image, detections: Detections) -> Image:
 
     present, counts = np.unique(labels, return_counts=True)
     for label in present:
-        outlines = corners[labels == label][:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-        cv2.polylines(
+        outline(
             canvas,
-            list(np.ascontiguousarray(outlines)),
-            True,
+            detections.boxes[labels == label],
             class_colour(detections.class_names[label]),
             max(round(2.5 * scale), 1),
         )

@@ -116,4 +116,4 @@ def _projected(corners: Boxes, homography: NDArray[np.float64]) -> tuple[Boxes, 
     """Return the upright boxes around the mapped corners, and which of them lie in front of the camera."""
     points = corners[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] @ homography[:, :2].T + homography[:, 2]
     flat = points[..., :2] / points[..., 2:]
-    return np.hstack([flat.min(axis=1), flat.max(axis=1)]).astype(np.float32), (points[..., 2] > 0).all(axis=1)
+    return np.hstack([flat.min(axis=1), flat.max(axis=1)]).astype(np.float32), points[..., 2].min(axis=1) > 0

@@ -18,6 +18,11 @@ class Frame:
     name: str | int  # a file's stem, or an index from 0
     intrinsics: Intrinsics | None = None  # where the source knows them
     captured: float = dataclasses.field(default_factory=time.monotonic, kw_only=True)
+    stamp: int | None = dataclasses.field(default=None, kw_only=True)  # nanoseconds, from a bag
+
+    @property
+    def file_stem(self) -> str:
+        return self.name if isinstance(self.name, str) else f"{self.name:06}"
 
 
 class Source(Protocol):

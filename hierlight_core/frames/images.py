@@ -1,7 +1,9 @@
 """Decode and encode still images."""
 
+import contextlib
 import io
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -16,6 +18,7 @@ Image = NDArray[np.uint8]  # (height, width, 3), BGR
 GREY = 114  # what lies beyond a frame's edge
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MAX_PIXELS = 80_000_000
+EXIF_ORIENTATION = 0x0112
 MAX_SIDE = 32_000
 
 
@@ -50,25 +53,41 @@ def read_image(path: Path) -> Image:
         raise HierLightError(f"{path}: {error.strerror}") from error
 
 
-def decode_image(content: bytes, origin: str) -> Image:
-    """Return the upright picture in an image file's content. An oversized one is refused from its header."""
+@contextlib.contextmanager
+def _header(file: Path | io.BytesIO, origin: str) -> Iterator[PIL.Image.Image]:
+    """Yield an image of which only the header is read. An oversized one is refused."""
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
-            header = PIL.Image.open(io.BytesIO(content))
-        check_size(*header.size, origin)
-        header.verify()  # a PNG's checksums; libpng would print its own complaint
+            warnings.simplefilter("ignore")
+            with PIL.Image.open(file) as header:
+                check_size(*header.size, origin)
+                yield header
     except PIL.Image.DecompressionBombError as error:
         raise HierLightError(f"{origin}: over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except (OSError, SyntaxError, ValueError, IndexError) as error:
+    # Once Ultralytics is imported, a file that Pillow cannot read makes it import a HEIF plug-in that we lack.
+    except (OSError, SyntaxError, ValueError, IndexError, ImportError) as error:
         raise HierLightError(f"{origin}: not an image, or truncated") from error
+
+
+def image_shape(path: Path) -> tuple[tuple[int, int], int]:
+    """Return the upright width and height, and the EXIF orientation, without decoding."""
+    with _header(path, str(path)) as header:
+        # A PNG would be decoded whole in search of EXIF, and Pillow already gives a TIFF's size upright.
+        orientation = header.getexif().get(EXIF_ORIENTATION, 1) if "exif" in header.info else 1
+        return (header.size[::-1] if orientation in (5, 6, 7, 8) else header.size), orientation
+
+
+def decode_image(content: bytes, origin: str) -> Image:
+    """Return the upright picture in an image file's content."""
+    with _header(io.BytesIO(content), origin) as header:
+        header.verify()  # a PNG's checksums; libpng would print its own complaint
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise HierLightError(f"{origin}: a truncated or damaged {header.format} image")
     return pixels if pixels.dtype == np.uint8 else stretch(pixels)
 
 
-def stretch(counts: NDArray[np.generic]) -> Image:
+def stretch(counts: NDArray[np.integer | np.floating]) -> Image:
     """Scale deep pixels to 8 bits between two percentiles. A thermal camera uses a sliver of its 16-bit range."""
     low, high = np.percentile(counts[::2, ::2], [0.1, 99.9])
     return (

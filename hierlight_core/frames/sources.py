@@ -1,5 +1,6 @@
 """Open whatever a user names as a source."""
 
+import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,20 +13,28 @@ from hierlight_core.frames.flight import Flight, labelled_ground
 from hierlight_core.frames.frame import Frame, OnFault, Source
 from hierlight_core.frames.images import SUFFIXES, check_size, list_images, read_image
 from hierlight_core.frames.live import LiveSource
+from hierlight_core.frames.recorded import BagSource
 from hierlight_core.frames.scenery import drawn_ground
+from hierlight_core.options import Excerpt
+from hierlight_core.wire.bag import is_bag
 
 STILLS_RATE = 5.0
 
 
-def open_source(name: str, timeout: float = 5.0) -> Source:
-    """Open an image, a folder, a video, a V4L2 device, a URL, a GStreamer pipeline, or `flight[:IMAGE]`."""
-    path = Path(name).expanduser()
+def open_source(name: str, excerpt: Excerpt | None = None, timeout: float = 5.0) -> Source:
+    """Open an image, a folder, a video, a bag, a camera, a URL, a GStreamer pipeline, or `flight[:IMAGE]`."""
+    path, excerpt = Path(name).expanduser(), excerpt or Excerpt()
+    if name and " ! " not in name and os.path.exists(path):  # noqa: PTH110  which, unlike Path, allows a long URL
+        if is_bag(path):
+            return BagSource(path, excerpt)
+        if path.is_dir():
+            return Stills(list_images(path), excerpt)
+        if path.is_file():
+            return Stills([path], excerpt) if path.suffix.lower() in SUFFIXES else Video(path, excerpt)
+    if not excerpt.whole and ("://" in name or " ! " in name or re.match(r"\d+$|/dev/v|flight(:|$)", name)):
+        raise HierLightError("start, end and every apply to files and bags, not to a live source or a flight")
     if " ! " in name:
         return LiveSource(name, cv2.CAP_GSTREAMER, timeout)
-    if name and path.is_dir():
-        return Stills(list_images(path))
-    if path.is_file():
-        return Stills([path]) if path.suffix.lower() in SUFFIXES else Video(path)
     if name.isdecimal() or name.startswith(("/dev/video", "/dev/v4l/")):
         return LiveSource(f"/dev/video{name}" if name.isdecimal() else name, cv2.CAP_V4L2, timeout)
     if re.match(r"\w+://", name):
@@ -38,12 +47,12 @@ def open_source(name: str, timeout: float = 5.0) -> Source:
 
 
 class Stills:
-    def __init__(self, paths: list[Path]):
-        self.paths = paths
+    def __init__(self, paths: list[Path], excerpt: Excerpt):
+        self.paths = [path for _, path in excerpt.of((index / STILLS_RATE, path) for index, path in enumerate(paths))]
         self.rate: float | None = STILLS_RATE
-        self.length: int | None = len(paths)
+        self.length: int | None = len(self.paths)
         faults: list[HierLightError] = []
-        if next(self.frames(faults.append), None) is None:
+        if next(self.frames(faults.append), None) is None and faults:
             raise faults[0]
 
     def frames(self, on_fault: OnFault) -> Iterator[Frame]:
@@ -58,8 +67,8 @@ class Stills:
 
 
 class Video:
-    def __init__(self, path: Path):
-        self.path = path
+    def __init__(self, path: Path, excerpt: Excerpt):
+        self.path, self.excerpt = path, excerpt
         capture = self._open()
         text = (
             int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(8, "little", signed=True).startswith(b"ansi")
@@ -72,20 +81,25 @@ class Video:
             raise HierLightError(f"{path}: not an image or a video, or damaged")
         rate = capture.get(cv2.CAP_PROP_FPS)
         self.rate: float | None = rate if 0 < rate <= 1000 else 30.0
-        self.length: int | None = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+        self._count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
+        self.length: int | None = (excerpt.whole and self._count) or None
 
     def _open(self) -> cv2.VideoCapture:
         return cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
 
     def frames(self, on_fault: OnFault) -> Iterator[Frame]:
-        capture, count, seconds = self._open(), 0, 0.0
-        while (image := capture.read()[1]) is not None:
-            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            yield Frame(image, count)
-            count += 1
+        capture = self._open()
+        for index, _ in self.excerpt.of(self._grabs(capture, on_fault)):
+            yield Frame(capture.retrieve()[1], index)
+
+    def _grabs(self, capture: cv2.VideoCapture, on_fault: OnFault) -> Iterator[tuple[float, None]]:
+        count, seconds = 0, 0.0
+        while capture.grab():
+            count, seconds = count + 1, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            yield seconds, None
         # Many containers only estimate their length from their duration, so a variable rate must not count as damage.
-        if self.length and self.rate and max(count, seconds * self.rate) + 2 < 0.9 * self.length:
-            on_fault(HierLightError(f"{self.path}: truncated or damaged after {count} of {self.length} frames"))
+        if max(count, seconds * (self.rate or 0)) + 2 < 0.9 * self._count:
+            on_fault(HierLightError(f"{self.path}: truncated or damaged after {count} of {self._count} frames"))
 
     def close(self) -> None:
         pass

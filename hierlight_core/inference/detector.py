@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -99,6 +100,16 @@ class Detector(BaseDetector):
         check_finite(corners, self.runtime)
         return cells, Detections(corners, 1 / (1 + np.exp(-logits[cells].clip(min=-50))), self.class_names)
 
+    def heat(self, image: Image) -> NDArray[np.float32]:
+        """Return the class activation over the frame: at each pixel of the network's input, any level's best score."""
+        canvas, back = letterbox(image, self.size, self.input_shape(*image.shape[:2]))
+        best, heat = self.body(canvas.shape[:2])([canvas[None]])[0], np.zeros_like(canvas[:, :, 0], np.float32)
+        for stride in self.strides:
+            level, best = np.split(best, [heat.size // stride**2])
+            scores = 1 / (1 + np.exp(-level.clip(min=-50).reshape(len(heat) // stride, -1)))
+            heat = np.maximum(heat, cv2.resize(scores, heat.shape[::-1]))
+        return heat[: round(image.shape[0] / back[1]), : round(image.shape[1] / back[0])]
+
     def _check_reference(self) -> None:
         """Refuse a back end that does not give the boxes that the model gave when it was exported."""
         model, precision = self.runtime.model, self.runtime.precision
@@ -132,7 +143,7 @@ def check_finite(values: NDArray[np.float32], runtime: Runtime) -> None:
 
 def proposals(candidates: Detections) -> Detections:
     """Merge the several cells that fire for each object."""
-    ranked = candidates[(boxes.sizes(candidates.boxes) > 0).all(axis=1)].best_first()
+    ranked = candidates[boxes.sizes(candidates.boxes).min(axis=1) > 0].best_first()
     kept = ranked[survivors(ranked.boxes, ranked.labels, WITHIN_CLASS, ACROSS_CLASSES)][:MAX_OBJECTS]
     # The runner-up always stays: it tells the cascade that the other classes were weighed, and lost.
     least = np.minimum(NEGLIGIBLE * kept.scores, np.sort(kept.probabilities, axis=1)[:, -2:][:, 0])

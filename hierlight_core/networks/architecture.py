@@ -1,5 +1,6 @@
 """Read an architecture file, and build the layers that it lists."""
 
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,20 @@ def read_architecture(name: str) -> Architecture:
     return base | own | {"name": path.stem, "layers": base.get("layers", {}) | own.get("layers", {})}
 
 
+def _in_order(layers: dict[str, Any]) -> dict[str, list[str]]:
+    """Return each layer's sources, with every layer after those that it reads. `extends` can add some in between."""
+    sources = {name: layers[name].get("from", [before]) for before, name in itertools.pairwise(["image", *layers])}
+    ordered: dict[str, list[str]] = {}
+    while waiting := [name for name in sources if name not in ordered]:
+        ready = next((name for name in waiting if set(sources[name]) <= {"image", *ordered}), None)
+        if ready is None:
+            raise KeyError(f"source of {waiting[0]}")
+        ordered[ready] = sources[ready]
+    return ordered
+
+
 class Body(nn.Module):
-    """Named layers, run in order. A layer reads the one before it, or the concatenation of its `from` list.
+    """Named layers. A layer reads the one listed before it, or the concatenation of its `from` list.
 
     A source that is coarser than the finest in the list is upsampled to it (nearest neighbour).
     """
@@ -34,17 +47,20 @@ class Body(nn.Module):
         self.layers = nn.ModuleDict()
         self.sources: dict[str, list[tuple[str, int]]] = {}
         scale = architecture["scale"]
-        channels, strides, previous = {"image": 3}, {"image": 1}, "image"
-        for name, layer in architecture["layers"].items():
-            options = dict(layer)
-            block, sources = BLOCKS[options.pop("block")], options.pop("from", [previous])
+        channels, strides = {"image": 3}, {"image": 1}
+        self.weights = nn.ParameterDict()
+        for name, sources in _in_order(architecture["layers"]).items():
+            options = {key: value for key, value in architecture["layers"][name].items() if key != "from"}
+            block = BLOCKS[options.pop("block")]
+            if architecture.get("weighted_fusion") and len(sources) > 1:
+                self.weights[name] = nn.Parameter(torch.ones(len(sources)))
             channels[name] = 8 * math.ceil(min(options.pop("channels"), scale["max_channels"]) * scale["width"] / 8)
             if "repeats" in options:
                 options["repeats"] = max(round(options["repeats"] * scale["depth"]), 1)
             self.layers[name] = block(sum(channels[source] for source in sources), channels[name], **options)
             finest = min(strides[source] for source in sources)
             self.sources[name] = [(source, strides[source] // finest) for source in sources]
-            strides[name], previous = finest * options.get("stride", 1), name
+            strides[name] = finest * options.get("stride", 1)
         self.channels = [channels[name] for name in self.outputs]
         self.strides = [strides[name] for name in self.outputs]
 
@@ -57,6 +73,9 @@ class Body(nn.Module):
                 maps[source] if factor == 1 else functional.interpolate(maps[source], scale_factor=float(factor))
                 for source, factor in self.sources[name]
             ]
+            if name in self.weights:  # BiFPN's fast normalised fusion
+                weights = self.weights[name].relu()
+                parts = [part * weight for part, weight in zip(parts, weights / (weights.sum() + 1e-4), strict=True)]
             maps[name] = layer(parts[0] if len(parts) == 1 else torch.cat(parts, 1))
         return [maps[name] for name in self.outputs]
 

@@ -69,6 +69,21 @@ class C2f(SplitStage):
         super().__init__(inputs, outputs, repeats, lambda c: chain(Conv(c, c, 3), Conv(c, c, 3)))
 
 
+class C3(nn.Module):
+    """YOLOv5's stage: a chain of units on one half of the channels, merged with the other half."""
+
+    def __init__(self, inputs: int, outputs: int, repeats: int = 1, shortcut: bool = False):
+        super().__init__()
+        half, chain = outputs // 2, Residual if shortcut else nn.Sequential
+        self.units = nn.Sequential(
+            Conv(inputs, half), *(chain(Conv(half, half), Conv(half, half, 3)) for _ in range(repeats))
+        )
+        self.bypass, self.merge = Conv(inputs, half), Conv(2 * half, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.merge(torch.cat([self.units(x), self.bypass(x)], 1))
+
+
 class C3k2(SplitStage):
     """YOLO11's stage: residual units that narrow to half their width in the middle."""
 
@@ -79,11 +94,11 @@ class C3k2(SplitStage):
 class IRDCB(SplitStage):
     """A stage of inverted residual depthwise units, equations 3 and 4: expand, filter twice, compress, add."""
 
-    def __init__(self, inputs: int, outputs: int, repeats: int = 1, expansion: float = 2):
+    def __init__(self, inputs: int, outputs: int, repeats: int = 1, expansion: float = 2, filters: int = 2):
         def unit(channels: int) -> nn.Module:
             wide = int(channels * expansion)
-            filters = (Conv(wide, wide, 3, groups=wide) for _ in range(2))
-            return Residual(Conv(channels, wide), *filters, Conv(wide, channels, act=False))
+            depthwise = (Conv(wide, wide, 3, groups=wide) for _ in range(filters))
+            return Residual(Conv(channels, wide), *depthwise, Conv(wide, channels, act=False))
 
         super().__init__(inputs, outputs, repeats, unit)
 
@@ -123,5 +138,5 @@ class SPPF(nn.Module):
 
 
 BLOCKS: dict[str, Callable[..., nn.Module]] = {
-    block.__name__: block for block in (Conv, LDown, C2f, C3k2, IRDCB, InvertedStage, SPPF)
+    block.__name__: block for block in (Conv, LDown, C2f, C3, C3k2, IRDCB, InvertedStage, SPPF)
 }

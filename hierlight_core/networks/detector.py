@@ -12,6 +12,7 @@ from hierlight_core.errors import HierLightError
 from hierlight_core.networks.architecture import Architecture, Body, apply_style
 from hierlight_core.networks.blocks import Conv, LDown, fused
 
+PAPER_CLASSES = 10  # with which sizes are counted
 BINS = 16  # each side's distance is a distribution over 0 to 15 cells
 
 

@@ -11,9 +11,7 @@ from tqdm import tqdm
 
 from hierlight_core.datasets import Dataset
 from hierlight_core.detections import Detections
-from hierlight_core.errors import HierLightError
 from hierlight_core.evaluation.levels import Outcome
-from hierlight_core.evaluation.precision import SCORING_CONFIDENCE
 from hierlight_core.hierarchy.routing import all_forks
 from hierlight_core.hierarchy.synthesis import ClassStatistics, synthesize
 from hierlight_core.hierarchy.tree import Tree
@@ -21,13 +19,14 @@ from hierlight_core.inference.detector import Detector
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import CascadeEntry, Model
 from hierlight_core.networks.cascade import FlatClassifier, Trunk
-from hierlight_core.options import CascadeOptions, RuntimeOptions
+from hierlight_core.options import SCORING_CONFIDENCE, CascadeOptions, RuntimeOptions
 from hierlight_core.recipe import Recipe
 from hierlight_core.training.calibration import Evidence, TrainedCascade
 from hierlight_core.training.examples import ExampleSampler
 from hierlight_core.training.export import export_cascade, load_cascade, round_to_stored
 from hierlight_core.training.image_cache import ImageCache
 from hierlight_core.training.nodes import train_node
+from hierlight_core.training.splits import Splits
 from hierlight_core.training.trunk import BATCH, box_features, class_statistics, features_of, train_trunk
 
 MINING_THRESHOLD = 0.02
@@ -73,28 +72,17 @@ def gather_evidence(
     )
 
 
-def split_for(model: Model | None, dataset: Dataset) -> tuple[Dataset, Dataset]:
-    """Set the calibration tenth aside, from among the images that `model` has not learnt from."""
-    if model and model.manifest.classes != dataset.class_names:
-        raise HierLightError(
-            f"{model.name}: its classes are not the data's, which are {', '.join(dataset.class_names)}"
-        )
-    training, calibration = dataset.split_calibration(
-        frozenset(model.manifest.images.get("training", []) if model else [])
-    )
-    if not training.class_counts().any():
-        raise HierLightError(f"{dataset.samples[0].path.parent}: no labelled objects are left to train on")
-    return training, calibration
-
-
-def model_statistics(model: Model, dataset: Dataset) -> ClassStatistics:
-    return class_statistics(load_cascade(model)[0], *split_for(model, dataset), ImageCache(dataset))
+def model_statistics(model: Model, data: Path) -> ClassStatistics:
+    splits = Splits.read(data, model)
+    splits.check_classes(model)
+    parts = splits.training, splits.calibration
+    return class_statistics(load_cascade(model)[0], *parts, ImageCache(*parts))
 
 
 def add_cascade(
     model: Model,
     flat: FlatClassifier,
-    split: tuple[Dataset, Dataset],
+    splits: Splits,
     images: ImageCache,
     recipe: Recipe,
     tree: Tree | None,
@@ -102,7 +90,7 @@ def add_cascade(
     device: torch.device,
 ) -> Model:
     """Return `model` with a cascade for its detector. Without `tree`, the hierarchy is synthesised."""
-    training, calibration = split
+    training, calibration = splits.training, splits.calibration
     sampler = mine(model, training, images, flat.trunk, recipe.seed)
     run = train_trunk(
         flat, sampler, int(recipe.cascade_epochs * training.class_counts().sum()), recipe.minutes, checkpoint, device

@@ -61,7 +61,7 @@ class CropSampler:
         if random.random() >= self.recipe.mosaic:
             yield 0, 0, side, side
             return
-        x, y = random.integers(side * 0.3, side * 0.7, 2).tolist()
+        x, y = random.integers(int(side * 0.3), int(side * 0.7), 2).tolist()
         yield from [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
 
     def _piece(self, random: np.random.Generator, width: int, height: int) -> Crop:

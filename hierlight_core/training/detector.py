@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader
 from hierlight_core.datasets import Dataset
 from hierlight_core.networks.detector import DetectorNetwork
 from hierlight_core.recipe import DetectorRecipe
+from hierlight_core.training import team
 from hierlight_core.training.crops import Crop, CropSampler
 from hierlight_core.training.hardware import mixed_precision
 from hierlight_core.training.image_cache import ImageCache
@@ -39,12 +40,16 @@ def train_detector(
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimizer = Optimizer(network, recipe.optimizer == "muon", recipe.learning_rate, recipe.weight_decay)
     run = Run(
-        network, optimizer, checkpoint, math.ceil(recipe.epochs * len(data.samples) / recipe.batch), recipe.minutes
+        network,
+        optimizer,
+        checkpoint,
+        math.ceil(recipe.epochs * len(data.samples) / (recipe.batch * team.size())),
+        recipe.minutes,
     )
     if run.progress < 1:
         # On a CPU the cores are better spent on the network; a GPU must be fed.
         workers = 0 if device.type == "cpu" else min((os.cpu_count() or 2) - 1, 12)
-        sampler = CropSampler(data, images, recipe, seed)
+        sampler = CropSampler(data, images, recipe, seed + (team.rank() << 32))
         batches = DataLoader(sampler, None, sampler=itertools.count(run.step), num_workers=workers, collate_fn=list)  # type: ignore[arg-type, var-annotated]
         plain = dataclasses.replace(recipe, mosaic=0.0, colour=0.0)
         checks = (
@@ -52,7 +57,7 @@ def train_detector(
             if recipe.patience and calibration.class_counts().any()
             else None
         )
-        epoch = math.ceil(len(data.samples) / recipe.batch)
+        epoch = math.ceil(len(data.samples) / (recipe.batch * team.size()))
         for step, crops in zip(run, batches, strict=False):
             run.learn(_loss(network, crops, len(data.class_names), device))
             if checks and (step + 1) % epoch == 0:

@@ -9,10 +9,10 @@ CACHE_BYTES = 4 << 30
 class ImageCache:
     """Holds as many as fit in 4 GiB. It reads all of them once, so that a corrupt file fails before training."""
 
-    def __init__(self, dataset: Dataset):
+    def __init__(self, *datasets: Dataset):
         self._held: dict[Sample, Image] = {}
         total = 0
-        for sample in dataset.samples:
+        for sample in (sample for dataset in datasets for sample in dataset.samples):
             image = read_image(sample.path)
             total += image.nbytes
             if total <= CACHE_BYTES:

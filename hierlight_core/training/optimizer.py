@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from ultralytics.optim.muon import muon_update
 
+from hierlight_core.training import team
+
 MUON_RATIO = 2.5
 
 
@@ -33,7 +35,7 @@ class Optimizer:
     """Adam, or Muon for the normalised dense kernels and Adam for the rest, under one schedule."""
 
     def __init__(self, network: nn.Module, muon: bool, rate: float, weight_decay: float):
-        self.parameters = list(network.parameters())
+        self.network, self.parameters = network, list(network.parameters())
         convolutions = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
         dense = {
             c.weight: None for c in convolutions if muon and c.groups == 1 and c.bias is None and c.in_channels > 3
@@ -50,6 +52,7 @@ class Optimizer:
     def step(self, loss: Tensor, progress: float) -> None:
         """Descend on `loss`. The rate rises over the first 2% of the run, holds, and falls over the last 70%."""
         loss.backward()
+        team.average_gradients(self.network)
         nn.utils.clip_grad_norm_(self.parameters, 10.0, foreach=True)
         factor = max(min(progress / 0.02, 1, (1 - progress) / 0.7), 0.01)
         for part in self.parts:

@@ -1,6 +1,7 @@
 """The loop that every network trains in: budget, weight averaging, progress, checkpoints and resuming."""
 
 import copy
+import io
 import logging
 import time
 from collections.abc import Iterator
@@ -13,9 +14,11 @@ from tqdm import tqdm
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.files import atomic
+from hierlight_core.training import team
 from hierlight_core.training.optimizer import Optimizer
 
 CHECKPOINT_SECONDS = 60.0
+CURVE_POINTS = 100
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +32,8 @@ class Run:
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.step, self.seconds, self.loss, self.stopped = 0, 0.0, 0.0, False
         self.notes: dict[str, float] = {}  # the caller's own state, kept across a resume
-        if checkpoint.exists():
-            self._resume()
+        self.curve: list[tuple[int, float]] = []  # step and loss, at each hundredth of the run
+        self._resume()
 
     @property
     def progress(self) -> float:
@@ -41,19 +44,34 @@ class Run:
         """Yield step numbers. The caller passes each step's loss to `learn`."""
         saved, last = self.seconds, time.monotonic()
         layout = "{desc} {percentage:3.0f}% |{bar:20}| {elapsed} gone, {remaining} left{postfix}"
-        with tqdm(desc=self.checkpoint.stem, total=1, initial=self.progress, bar_format=layout, mininterval=2) as bar:
+        with tqdm(
+            desc=self.checkpoint.stem,
+            total=1,
+            initial=self.progress,
+            bar_format=layout,
+            mininterval=2,
+            disable=team.rank() > 0,
+        ) as bar:
             while self.progress < 1:
                 yield self.step
                 now = time.monotonic()
                 self.step, self.seconds, last = self.step + 1, self.seconds + now - last, now
+                self.seconds, self.stopped = team.from_leader((self.seconds, self.stopped))
+                if self.progress * CURVE_POINTS >= len(self.curve):
+                    self.curve.append((self.step, round(self.loss, 3)))
                 bar.set_postfix_str(f"step {self.step}, loss {self.loss:.3f}", refresh=False)
-                bar.update(min(self.progress - bar.n, 1 - bar.n))
+                bar.update(self.progress - bar.n)
                 if self.seconds - saved >= CHECKPOINT_SECONDS or self.progress == 1:
                     self._save()
                     saved = self.seconds
 
     def summary(self) -> dict[str, Any]:
-        return {"steps": self.step, "trained_minutes": round(self.seconds / 60, 1), "loss": round(self.loss, 3)}
+        return {
+            "steps": self.step,
+            "trained_minutes": round(self.seconds / 60, 1),
+            "loss": round(self.loss, 3),
+            "curve": self.curve,
+        }
 
     def learn(self, loss: Tensor) -> None:
         value = float(loss.detach())
@@ -74,15 +92,25 @@ class Run:
         )
         torch._foreach_lerp_(averaged, current, 20 / (self.step + 20))
 
-    def _save(self) -> None:
+    def _state(self) -> dict[str, Any]:
         state = {name: getattr(self, name).state_dict() for name in ("network", "average", "optimizer")}
-        state["run"] = {name: getattr(self, name) for name in ("step", "seconds", "loss", "stopped", "notes")}
-        with atomic(self.checkpoint) as scratch:
-            torch.save(state, scratch)
+        return state | {
+            "run": {name: getattr(self, name) for name in ("step", "seconds", "loss", "stopped", "notes", "curve")}
+        }
+
+    def _save(self) -> None:
+        if team.rank() == 0:
+            with atomic(self.checkpoint) as scratch:
+                torch.save(self._state(), scratch)
 
     def _resume(self) -> None:
+        content = team.from_leader(
+            self.checkpoint.read_bytes() if team.rank() == 0 and self.checkpoint.exists() else None
+        )
+        if content is None:
+            return
         try:
-            state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+            state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
             for name in ("network", "average", "optimizer"):
                 getattr(self, name).load_state_dict(state[name])
             vars(self).update(state["run"])

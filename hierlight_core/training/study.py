@@ -13,7 +13,9 @@ import torch
 from torch import Tensor
 
 from hierlight_core.datasets import Dataset
+from hierlight_core.datasets.splitting import clip_of
 from hierlight_core.detections import Detections
+from hierlight_core.errors import HierLightError
 from hierlight_core.evaluation.levels import Contender, Findings, Outcome, SweepPoint, score
 from hierlight_core.evaluation.matching import f1_gain_interval
 from hierlight_core.files import atomic
@@ -25,10 +27,11 @@ from hierlight_core.networks.cascade import TOKENS, NodeClassifier
 from hierlight_core.options import CascadeOptions, OutputOptions
 from hierlight_core.recipe import SynthesisRecipe
 from hierlight_core.training.calibration import Evidence, TrainedCascade
-from hierlight_core.training.cascade import gather_evidence, mine, node_examples, split_for
+from hierlight_core.training.cascade import gather_evidence, mine, node_examples
 from hierlight_core.training.export import load_cascade
 from hierlight_core.training.image_cache import ImageCache
 from hierlight_core.training.nodes import train_node
+from hierlight_core.training.splits import Splits
 from hierlight_core.training.trunk import class_statistics
 
 SWEEPS = {"alpha": (0.0, 0.25, 0.5, 0.75, 1.0), "tau": (0.0, 0.5, 0.75, 1.0, 1.2)}
@@ -38,14 +41,20 @@ log = logging.getLogger(__name__)
 
 
 class Study:
-    def __init__(self, model: Model, data: Dataset, validation: Dataset, cache: Path):
+    def __init__(self, model: Model, data: Path, cache: Path):
         self.model, self.classes = model, model.manifest.classes
         self.flat, self.own_nodes = load_cascade(model)
-        training, calibration = split_for(model, data)
-        validation = validation.without(model.used_images() | {sample.digest for sample in data.samples})
+        splits = Splits.read(data, model)
+        splits.check_classes(model)
+        training, calibration, validation = splits.training, splits.calibration, splits.validation
+        if not validation or validation.class_names != self.classes:
+            raise HierLightError(f"{data}: has no validation images of the model's classes")
         described = [
             model.manifest.checksums,
-            *((s.digest, s.boxes.tobytes(), s.labels.tobytes()) for s in data.samples + validation.samples),
+            *(
+                (s.digest, s.boxes.tobytes(), s.labels.tobytes())
+                for s in training.samples + calibration.samples + validation.samples
+            ),
         ]
         path = cache / f"{hashlib.sha256(repr(described).encode()).hexdigest()[:16]}.safetensors"
         if not path.exists():
@@ -62,7 +71,7 @@ class Study:
         self._trained: dict[tuple[bytes, int], NodeClassifier] = {}
 
     def _extract(self, training: Dataset, calibration: Dataset, validation: Dataset) -> dict[str, Tensor]:
-        images = ImageCache(Dataset(self.classes, training.samples + calibration.samples + validation.samples))
+        images = ImageCache(training, calibration, validation)
         statistics = class_statistics(self.flat, training, calibration, images)
         tensors = {
             "centroids": torch.from_numpy(statistics.centroids),
@@ -100,8 +109,8 @@ class Study:
         names = [node.name for node in tree.inner_nodes()]
         own = TrainedCascade(tree, dict(zip(names, self.own_nodes, strict=True)), self.calibration)
         levels = [
-            score(*(outcome.grouped(tree.level(level)) for outcome in pair))
-            for level, pair in enumerate(self._outcomes(own), 1)
+            score(test.grouped(tree.level(level)), calibration.grouped(tree.level(level)))
+            for level, (test, calibration) in enumerate(self._outcomes(own), 1)
         ]
         contenders = [
             self._contender("Cascade", own),
@@ -114,7 +123,7 @@ class Study:
             *([self._contender("Expert's tree", self.cascade_for(expert))] if expert else []),
         ]
         samples = self.validation.dataset.samples
-        groupings = {"image": [sample.path.stem for sample in samples], "clip": [sample.clip for sample in samples]}
+        groupings = {"image": [str(sample.path) for sample in samples], "clip": [clip_of(sample) for sample in samples]}
         ours, *others = ((contender.best_f1.tally, contender.best_f1.threshold) for contender in contenders)
         gains = {
             contender.name: {unit: f1_gain_interval(ours, theirs, groups) for unit, groups in groupings.items()}

@@ -10,9 +10,9 @@ from hierlight_core.frames.frame import Frame, Source
 from hierlight_core.frames.sources import open_source
 from hierlight_core.geometry.camera import Intrinsics
 from hierlight_core.inference.cascade import Scene
+from hierlight_core.wire.cdr import Header
 from hierlight_ros.links import Outlet
-from hierlight_ros.messages.cdr import Header
-from hierlight_ros.messages.descriptions import camera_info
+from hierlight_ros.messages import camera_info
 from hierlight_ros.nodes.base import Step
 from hierlight_ros.options import CameraNodeOptions
 from hierlight_ros.packet import Packet
@@ -31,7 +31,7 @@ class CameraNode(Step[CameraNodeOptions]):
         if not self.options.source:
             raise HierLightError("source is empty; name one, as in `--ros-args -p source:=flight`")
         self._calibration = Intrinsics.read(self.options.calibration) if self.options.calibration else None
-        self.source = open_source(self.options.source, self.options.timeout)
+        self.source = open_source(self.options.source, self.options, self.options.timeout)
 
     def unload(self) -> None:
         if self.source:
@@ -44,7 +44,7 @@ class CameraNode(Step[CameraNodeOptions]):
         self.start_thread(lambda: self._play(source, halted))
 
     def _play(self, source: Source, halted: threading.Event) -> None:
-        period = 1 / (self.options.rate or source.rate) if source.rate else 0
+        period = 1 / (self.options.rate or source.rate / self.options.every) if source.rate else 0
         if period:
             self.await_listener(self._images)
         due = time.monotonic()
@@ -62,7 +62,7 @@ class CameraNode(Step[CameraNodeOptions]):
     def _send(self, frame: Frame, waited: float) -> None:
         start = time.monotonic()
         stamp = max(self.get_clock().now().nanoseconds - round(1e9 * (waited + self.options.capture_latency)), 0)
-        header = Header(*divmod(stamp, 10**9), self.options.frame_id)
+        header = Header.at(stamp, self.options.frame_id)
         self._images.send(Packet(header, Scene(frame.image)))
         if self._info.get_subscription_count():
             height, width = frame.image.shape[:2]

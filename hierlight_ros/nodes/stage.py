@@ -4,8 +4,8 @@ import numpy as np
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.inference.cascade import Stage
-from hierlight_core.inference.class_map import ClassMap
 from hierlight_core.inference.selection import Selector
+from hierlight_core.wire.class_map import ClassMap
 from hierlight_ros.links import Deliver, DetectionsOutlet
 from hierlight_ros.nodes.base import Step
 from hierlight_ros.options import StageNodeOptions

@@ -2,7 +2,7 @@
 
 from hierlight_core.frames.drawing import annotate
 from hierlight_core.inference.cascade import Scene
-from hierlight_core.inference.class_map import ClassMap
+from hierlight_core.wire.class_map import ClassMap
 from hierlight_ros.links import Deliver, Outlet
 from hierlight_ros.nodes.base import Step
 from hierlight_ros.options import NodeOptions

@@ -1,15 +1,16 @@
 import json
+import shutil
 import subprocess
 import sys
 
 import cv2
 import numpy as np
 import pytest
-from support import hierlight, street_frames, write_visdrone
+from support import hierlight, run, write_streets
 
 from hierlight_core import boxes
-from hierlight_core.cli import main
 from hierlight_core.frames.drawing import VideoWriter
+from hierlight_core.model import SHIPPED
 
 CENTROIDS = "class,f1,f2\ncar,0,0.5\nvan,1,0.5\nrider,9,4\nwalker,10,4\n"
 CONFUSION = "true,car,van,rider,walker\ncar,8,2,0,0\nvan,3,7,0,0\nrider,0,0,6,4\nwalker,0,0,1,9\n"
@@ -17,19 +18,7 @@ CONFUSION = "true,car,van,rider,walker\ncar,8,2,0,0\nvan,3,7,0,0\nrider,0,0,6,4\
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    images = {
-        f"Straße {frame.name}": (
-            frame.image,
-            "".join("{},{},{},{},1,4,0,0\n".format(*box) for box in boxes.to_xywh(frame.truth.boxes)),
-        )
-        for frame in street_frames(10, 70)
-    }
-    return write_visdrone(tmp_path_factory.mktemp("data"), images)
-
-
-def run(capsys, *arguments):
-    status = main(list(map(str, arguments)))
-    return status, *capsys.readouterr()
+    return write_streets(tmp_path_factory.mktemp("data"), 10, 70)
 
 
 def test_detect_writes_what_the_pipeline_gives(data, pipeline, tmp_path, capsys):
@@ -54,6 +43,9 @@ def test_a_videos_frames_are_numbered_from_zero(street, tmp_path, capsys):
         video.write(street.image)
     video.close()
     assert {row["image_id"] for row in json.loads(run(capsys, "detect", video.path)[1])} == {0, 1, 2}
+    assert {
+        row["image_id"] for row in json.loads(run(capsys, "detect", video.path, "--start", 0.05, "--every", 2)[1])
+    } == {1}
 
 
 def test_scoring_detects_output_equals_evaluating_the_model(data, tmp_path, capsys):
@@ -145,6 +137,43 @@ def test_a_broken_table_is_named_with_its_cause(tmp_path, capsys, old, new, caus
     status, _, error = synthesize(capsys, tmp_path, lambda text: text.replace(old, new))
     assert status == 2
     assert cause in error
+
+
+def test_the_page_compares_models_needs_no_other_file_and_keeps_names_as_text(data, tmp_path, capsys):
+    odd = shutil.copytree(SHIPPED / "visdrone-n", tmp_path / "<b>mine")
+    status, out, _ = run(
+        capsys,
+        "evaluate",
+        "--data",
+        data,
+        "--model",
+        "visdrone-n",
+        "--model",
+        odd,
+        "--json",
+        "--html",
+        tmp_path / "r.html",
+        "--rename",
+        "car=$<i>$",
+    )
+    first, second = json.loads(out)["models"]
+    assert (status, first["ap50"], first["confusion"]) == (0, second["ap50"], second["confusion"])
+    assert first["latency_ms"]["median"] > 0
+    page = (tmp_path / "r.html").read_text()
+    assert "&lt;b&gt;mine" in page
+    assert "<b>" not in page
+    assert "<i>" not in page
+    assert page.count("<img") == page.count('src="data:image/') == 2 * (2 + len(first["worst"]))
+
+
+def test_a_heat_map_is_hot_on_the_objects(data, street, tmp_path, capsys):
+    cv2.imwrite(str(tmp_path / "in.png"), street.image)
+    assert run(capsys, "heatmap", tmp_path / "in.png", "--out", tmp_path / "heat.png")[0] == 0
+    colours = (cv2.imread(str(tmp_path / "heat.png")) - 0.55 * street.image) / 0.45
+    warmth = colours[:, :, 1:].sum(axis=2)  # the cold end is pure blue
+    xs, ys = boxes.centres(street.truth.boxes).astype(int).T
+    assert np.median(warmth[ys, xs]) > 150
+    assert np.median(warmth) < 10
 
 
 def test_info_describes_the_shipped_model(capsys):

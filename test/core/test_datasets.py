@@ -3,7 +3,8 @@ import pytest
 from support import DATA, VAL, needs_data, write_patches, write_visdrone
 
 from hierlight_core.datasets import read_dataset
-from hierlight_core.datasets.visdrone import read_rows
+from hierlight_core.datasets.rows import read_rows
+from hierlight_core.datasets.splitting import set_aside
 from hierlight_core.errors import HierLightError
 
 IMAGE = np.zeros((20, 20, 3), np.uint8)
@@ -50,22 +51,22 @@ def test_a_label_half_inside_ignored_regions_is_removed(tmp_path, covered, kept)
 
 
 def test_an_image_without_a_label_file_is_an_error_not_an_empty_scene(tmp_path):
-    (write_visdrone(tmp_path, {"a": (IMAGE, "")}) / "annotations" / "a.txt").unlink()
+    (write_visdrone(tmp_path, {"a": (IMAGE, ""), "b": (IMAGE, "")}) / "annotations" / "a.txt").unlink()
     with pytest.raises(HierLightError, match=r"no annotations/a\.txt"):
         read_dataset(tmp_path, "val")
 
 
 def test_images_that_earlier_weights_saw_never_calibrate(tmp_path):
     dataset = read_dataset(write_patches(tmp_path, 20, seed=1), "train")
-    seen = frozenset(sample.digest for sample in dataset.split_calibration()[1].samples)
-    training, calibration = dataset.split_calibration(seen)
+    seen = frozenset(sample.digest for sample in set_aside(dataset)[1].samples)
+    training, calibration = set_aside(dataset, seen)
     assert (len(training.samples), len(calibration.samples)) == (18, 2)
     assert not seen & {sample.digest for sample in calibration.samples}
 
 
 @needs_data
 def test_the_calibration_split_is_a_tenth_by_clip_with_every_class():
-    training, calibration = read_dataset(VAL.parent, "train").split_calibration()
+    training, calibration = set_aside(read_dataset(VAL.parent, "train"))
     assert len(calibration.samples) == pytest.approx(69, abs=10)
     assert not {sample.clip for sample in training.samples} & {sample.clip for sample in calibration.samples}
     assert calibration.class_counts().sum(axis=0).min() > 10
@@ -76,4 +77,4 @@ def test_real_odd_rows_are_all_read():
     paths = list((DATA / "formats" / "visdrone-odd-rows").glob("*.txt"))
     assert paths
     for path in paths:
-        assert len(read_rows(path)) == len(path.read_text().split())
+        assert len(list(read_rows(path, "eight numbers", (8,)))) == len(path.read_text().split())

@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 from support import VAL, needs_data
 
-from hierlight_core import Detections, Pipeline, boxes
+from hierlight_core import Detections, HierLightError, Pipeline, boxes
 from hierlight_core.datasets import Dataset, Sample, read_dataset
+from hierlight_core.evaluation.assessment import assess
+from hierlight_core.evaluation.entrants import Entrant
 from hierlight_core.evaluation.matching import Tally, confusion, f1_gain_interval, threshold_index
 from hierlight_core.evaluation.precision import average_precision
 from hierlight_core.evaluation.results import encode_results
+from hierlight_core.frames.frame import Frame
 from hierlight_core.frames.images import read_image
+from hierlight_core.options import ScoringOptions
 
 NAMES = ("car", "van", "absent")
 A, B, C = [0, 0, 10, 10], [20, 0, 30, 10], [100, 0, 200, 10]
@@ -90,7 +94,9 @@ def test_our_figure_matches_pycocotools_on_real_predictions():
     with contextlib.redirect_stdout(io.StringIO()):
         truth.createIndex()
         reference = cocoeval.COCOeval(
-            truth, truth.loadRes(json.loads("".join(encode_results(enumerate(results))))), "bbox"
+            truth,
+            truth.loadRes(json.loads("".join(encode_results((Frame(None, n), r) for n, r in enumerate(results))))),
+            "bbox",
         )
         reference.params.maxDets = [500]
         reference.evaluate()
@@ -99,3 +105,34 @@ def test_our_figure_matches_pycocotools_on_real_predictions():
     score = average_precision(dataset, results)
     assert score.ap50 > 0.2
     assert (score.ap50, score.ap) == pytest.approx((curves[0].mean(), curves.mean()), abs=0.001)
+
+
+def test_visdrones_protocol_weights_classes_by_their_images_and_takes_the_first_rows():
+    dataset = Dataset(NAMES, labelled([A], [0], images=2).samples + labelled([A, B], [0, 1]).samples)
+    results = [found([A], [0], [0.9])] * 3
+    assert average_precision(dataset, results).ap50 == pytest.approx(1 / 2)
+    assert average_precision(dataset, results, "visdrone").ap50 == pytest.approx(3 / 4)
+    late = [found([C] * 500 + [A], [1] * 500 + [0], [0.1] * 500 + [0.9])]
+    assert [
+        average_precision(labelled([A], [0]), late, protocol).ap50 for protocol in ("coco", "visdrone")
+    ] == pytest.approx([1, 0])
+    third = average_precision(labelled([A, B, C], [0, 0, 0]), results[:1], "visdrone").ap50
+    assert third == pytest.approx(1 / 3, abs=2e-4)  # the whole area, where COCO's 101 points give 34 / 101
+
+
+def test_each_size_has_its_own_ap():
+    score = average_precision(labelled([A, [0, 50, 100, 150]], [0, 0]), [found([A], [0], [0.9])], by_size=True)
+    assert {size: round(row["ap50"], 6) for size, row in score.sizes.items()} == {"small": 1, "large": 0}
+
+
+def test_classes_match_by_name_many_to_one_and_the_unmatched_are_listed():
+    theirs = ("Vehicle", "kite")
+    entrant = Entrant(
+        "theirs", [Detections.from_labels(corners([A, B, C]), np.array([0, 0, 1]), 0.9, theirs)], class_names=theirs
+    )
+    dataset = labelled([A, B, C], [0, 1, 2])
+    plain = assess(dataset, [entrant], ScoringOptions(rename="car=vehicle, VAN = vehicle")).plain()
+    assert plain["classes"] == {"vehicle": pytest.approx({"ap50": 1, "ap": 1, "labels": 2})}
+    assert (plain["unmatched"], plain["unscored"]) == (["kite"], ["absent"])
+    with pytest.raises(HierLightError, match="see --rename"):
+        assess(dataset, [entrant], ScoringOptions())

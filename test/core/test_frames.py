@@ -128,7 +128,7 @@ def test_the_virtual_cameras_boxes_lie_on_what_it_shows(tilt):
     image = np.zeros((1000, 1000, 3), np.uint8)
     image[380:410, 520:580] = 255
     objects = Detections.from_labels(np.array([[0, 0, 5, 5], [520, 380, 580, 410]], np.float32), [0, 0], 1.0, ("car",))
-    flight = Flight(Ground(image, objects, 0.1), FlightPlan(yaw_rate=20, tilt=tilt, altitude=60 if tilt == 0 else 12, field_of_view=110))
+    flight = Flight(Ground(image, objects, 0.1), FlightPlan(yaw_rate=20, tilt=tilt, altitude=20, field_of_view=100))
     for frame in map(flight.frame, (25, 35, 42)):
         x, y, width, height = cv2.boundingRect((frame.image[:, :, 0] > 127).astype(np.uint8))
         assert frame.identities.tolist() == [1]

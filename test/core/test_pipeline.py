@@ -13,9 +13,9 @@ from hierlight_core.datasets import read_dataset
 from hierlight_core.evaluation.precision import average_precision
 from hierlight_core.frames.images import read_image
 from hierlight_core.inference.cascade import Scene
-from hierlight_core.inference.class_map import ClassMap
 from hierlight_core.inference.selection import Selector
 from hierlight_core.options import OutputOptions
+from hierlight_core.wire.class_map import ClassMap
 
 
 def recall(detections, truth):

@@ -5,7 +5,7 @@ from support import ROOT
 
 from hierlight_core import HierLightError
 from hierlight_core.model import Model
-from hierlight_ros.graph import plan_launch, plan_nodes
+from hierlight_ros.graph import plan_launch, plan_nodes, plan_replay
 from hierlight_ros.options import GraphOptions
 
 
@@ -38,3 +38,11 @@ def test_a_parameter_file_shapes_the_graph_unless_an_argument_overrides_it(tmp_p
 def test_a_bad_argument_stops_the_launch(name, text):
     with pytest.raises(HierLightError, match=text):
         plan_launch({name: text})
+
+
+def test_replay_has_no_camera_a_scoring_threshold_and_a_node_that_ends_the_launch():
+    _, (graph, replay) = plan_replay({"bag": "flight", "every": "2", "size": "640"})
+    assert graph.parameters | {"every": 2} == {"source": "", "confidence": 0.001, "size": 640, "every": 2}
+    assert (replay.parameters, replay.finishes) == ({"bag": "flight", "every": 2}, True)
+    with pytest.raises(HierLightError, match="bag is empty"):
+        plan_replay({})

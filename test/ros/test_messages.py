@@ -8,10 +8,10 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from hierlight_core import Detections, HierLightError, boxes
-from hierlight_core.inference.class_map import ClassMap
-from hierlight_ros.messages.cdr import Header
-from hierlight_ros.messages.detections import decode_detections, encode_detections
-from hierlight_ros.messages.images import ImageMessage, encode_image
+from hierlight_core.wire.cdr import Header
+from hierlight_core.wire.class_map import ClassMap
+from hierlight_core.wire.detections import decode_detections, encode_detections
+from hierlight_core.wire.images import ImageMessage, encode_image
 
 NAMES = ("car", "pedestrian", "van", "vélo", "awning-tricycle")
 

@@ -9,6 +9,7 @@ torch = pytest.importorskip("torch")
 
 from hierlight_core import HierLightError, boxes
 from hierlight_core.inference.cascade import Scene, Stage
+from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.inference.detector import Detector
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import Model
@@ -16,8 +17,9 @@ from hierlight_core.networks.architecture import read_architecture
 from hierlight_core.networks.blocks import IRDCB, LDown, fused
 from hierlight_core.networks.detector import DetectorNetwork
 from hierlight_core.options import CascadeOptions, RuntimeOptions
+from hierlight_core.training.ablation import TABLES
 from hierlight_core.training.export import export_detector, load_cascade, load_detector
-from hierlight_core.inference.crops import aspects, cut_crops
+from hierlight_core.training.transfer import starting_detector
 
 BACKENDS = ["openvino", "onnxruntime"]
 
@@ -97,3 +99,18 @@ def test_nan_from_a_model_is_an_error_not_an_empty_scene(model, street):
     for backend in BACKENDS:
         with pytest.raises(HierLightError, match="not finite"):
             Detector(runtime(broken, backend), 320)(street.image, 0.3)
+
+
+@pytest.mark.parametrize("row", sorted({row[1:2] + row[3:] for rows in TABLES.values() for row in rows}))
+def test_each_ablation_is_near_the_papers_size(row):
+    name, millions, gflops = row
+    assert DetectorNetwork(read_architecture(name), 10).size() == pytest.approx((millions * 1e6, gflops), rel=0.04)
+
+
+def test_fine_tuning_keeps_the_network_and_the_classes_that_share_a_name(model, street):
+    old, new = load_detector(model), starting_detector(model, "", ["kite", "Car"]).eval()
+    image = torch.from_numpy(street.image[:128, :128])[None]
+    with torch.no_grad():
+        (old_boxes, old_logits), (new_boxes, new_logits) = old.dense(image), new.dense(image)
+    torch.testing.assert_close(new_boxes, old_boxes)
+    torch.testing.assert_close(new_logits[..., 1], old_logits[..., 3], atol=1e-4, rtol=1e-4)

@@ -1,14 +1,16 @@
 """From labels to a model folder, on a data set that takes seconds to learn."""
 
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
 import time
 
 import numpy as np
 import pytest
-from support import hierlight, write_patches
+from support import hierlight, write_patches, write_yolo
 
 from hierlight_core import Pipeline
 from hierlight_core.datasets import read_dataset
@@ -53,6 +55,8 @@ def trained(setup):
 
 def test_one_command_learns_a_detector_and_its_cascade(setup, trained):
     assert Model.open(trained).depth >= 1
+    assert "validation images, with cascade" in (trained / "summary.md").read_text()
+    assert (trained / "curves.png").exists()
     assert not trained.with_name("model.training").exists()
     for mode in ("--cascade", "--no-cascade"):
         result = hierlight("evaluate", "--data", setup[0] / "data", "--model", trained, "--json", mode)
@@ -145,3 +149,83 @@ def test_a_killed_run_resumes_and_keeps_to_its_time_budget(setup, tmp_path):
     assert f"resuming at step {step}" in result.stderr
     (run,) = Model.open(tmp_path / "model").manifest.detector.training
     assert step < run["steps"] < 10_000
+
+
+def test_fine_tuning_to_new_classes_makes_a_validation_split_that_evaluate_finds(setup, trained, tmp_path):
+    patches = read_dataset(write_patches(tmp_path / "patches", 30, seed=4), "train")
+    write_yolo(tmp_path / "data", patches.relabelled(("warm", "cold"), np.array([0, -1, -1, 0, 1])))
+    flags = ["--from", trained, "--epochs", 30, "--cascade-epochs", 40, "--data", tmp_path / "data"]
+    result = hierlight(*setup[1], *flags, "--out", tmp_path / "model")
+    assert result.returncode == 0, result.stderr
+    scored = json.loads(
+        hierlight("evaluate", "--data", tmp_path / "data", "--model", tmp_path / "model", "--json").stdout
+    )
+    assert (scored["images"], scored["left_out"], list(scored["classes"])) == (3, 27, ["warm", "cold"])
+    assert scored["ap50"] > 0.7
+    assert Model.open(tmp_path / "model").manifest.scores["validation images, with cascade"]["ap50"] == round(
+        scored["ap50"], 4
+    )
+
+
+def test_two_ranks_share_the_steps_and_learn_one_model(setup, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    arguments = [
+        *map(str, setup[1]),
+        "--out",
+        tmp_path / "model",
+        "--only",
+        "detector",
+        "--device",
+        "cpu",
+        "--batch",
+        "4",
+    ]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    result = subprocess.run(
+        [*torchrun, "-m", "hierlight_core.cli", *arguments],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert result.returncode == 0, result.stderr
+    manifest = Model.open(tmp_path / "model").manifest
+    assert manifest.detector.training[0]["steps"] == 50 * 36 / (2 * 4)
+    assert manifest.scores["validation images, detector alone"]["ap50"] > 0.8
+
+
+def test_ablate_trains_each_row_of_a_table_once(setup, tmp_path):
+    arguments = [
+        "ablate",
+        "--table",
+        3,
+        "--data",
+        setup[0] / "data",
+        "--out",
+        tmp_path,
+        "--size",
+        64,
+        "--crop",
+        64,
+        "--batch",
+        2,
+    ]
+    result = hierlight(*arguments, "--epochs", 0.05)
+    assert result.returncode == 0, result.stderr
+    rows = [line.split(" | ") for line in result.stdout.splitlines()[-3:]]
+    assert [(row[0], row[3], float(row[6]) < 50) for row in rows] == [
+        ("| PANet", "10.6", True),
+        ("| BiFPN", "10.7", True),
+        ("| HEPAN", "11.3", True),
+    ]
+    assert "other settings" in hierlight(*arguments, "--epochs", 0.1).stderr

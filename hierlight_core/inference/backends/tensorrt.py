@@ -108,7 +108,7 @@ class _Session:
             if name not in self._buffers or self._buffers[name].size < size:
                 self._buffers[name] = _Buffer(size)
                 self._context.set_tensor_address(name, self._buffers[name].device)
-            self._arrays[name] = np.ndarray(shape, kind, self._buffers[name].memory)
+            self._arrays[name] = np.ndarray(shape, kind, memoryview(self._buffers[name].memory))
 
     def _enqueue(self) -> None:
         up, down = cuda.cudaMemcpyKind.cudaMemcpyHostToDevice, cuda.cudaMemcpyKind.cudaMemcpyDeviceToHost

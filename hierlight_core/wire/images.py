@@ -2,11 +2,12 @@
 
 import dataclasses
 
+import cv2
 import numpy as np
 
 from hierlight_core.frames.encodings import to_bgr
 from hierlight_core.frames.images import Image, decode_image
-from hierlight_ros.messages.cdr import PREFIX, Header, Reader, Writer
+from hierlight_core.wire.cdr import PREFIX, Header, Reader, Writer
 
 
 def encode_image(header: Header, image: Image) -> bytes:
@@ -20,6 +21,14 @@ def encode_image(header: Header, image: Image) -> bytes:
         .numbers("I", 3 * width, image.size)
     )
     return b"".join([PREFIX, fields.content, np.ascontiguousarray(image).reshape(-1).data])
+
+
+def encode_compressed(header: Header, form: str, content: bytes) -> bytes:
+    return b"".join([PREFIX, Writer().header(header).string(form).numbers("I", len(content)).content, content])
+
+
+def encode_png(header: Header, image: Image) -> bytes:
+    return encode_compressed(header, "png", cv2.imencode(".png", image)[1].tobytes())
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
-from hierlight_core.inference.class_map import ClassMap
 from hierlight_core.options import MAX_OBJECTS
-from hierlight_ros.messages.cdr import PREFIX, Header, Reader, Writer
+from hierlight_core.wire.cdr import PREFIX, Header, Reader, Writer
+from hierlight_core.wire.class_map import ClassMap
 
 POSE = (0.0,) * 6 + (1.0,) + (0.0,) * 36  # of a hypothesis: no position, the unit quaternion, no covariance
 POSE_BYTES = 8 * len(POSE)
@@ -39,8 +39,9 @@ def encode_detections(header: Header, detections: Detections) -> bytes:
     scores = detections.probabilities[rows, labels]
     order = np.lexsort((-scores, rows))
     counts = np.bincount(rows, minlength=len(detections))
-    tails = np.cumsum(counts + 2) - 1
-    heads, hypotheses = tails - counts - 1, np.arange(len(rows)) + 2 * rows + 1
+    tails: NDArray[np.intp] = np.cumsum(counts + 2) - 1
+    heads: NDArray[np.intp] = tails - counts - 1
+    hypotheses: NDArray[np.intp] = np.arange(len(rows)) + 2 * rows + 1
 
     first, later = (Writer(offset).header(header).numbers("I", 0) for offset in (start.end, 0))
     blanks = np.array([*_blanks(detections.class_names), later.content, first.content], object)
@@ -72,7 +73,7 @@ def decode_detections(message: bytes, class_map: ClassMap) -> tuple[Header, Dete
     for row in range(count):
         reader.header()
         for _ in range(*reader.numbers("I")):
-            hypotheses.append((row, reader.string(), *reader.numbers("d")))
+            hypotheses.append((row, reader.string(), reader.numbers("d")[0]))
             reader.take(POSE_BYTES)
         boxes[row] = reader.numbers("d", len(BOX))
         reader.octets()

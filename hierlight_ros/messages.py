@@ -8,7 +8,7 @@ from vision_msgs.msg import LabelInfo, VisionClass, VisionInfo
 
 from hierlight_core.geometry.camera import Intrinsics
 from hierlight_core.model import Model
-from hierlight_ros.messages.cdr import Header
+from hierlight_core.wire.cdr import Header
 
 
 def camera_info(header: Header, width: int, height: int, intrinsics: Intrinsics | None) -> CameraInfo:

@@ -13,6 +13,10 @@ class Header(NamedTuple):
     nanosec: int
     frame_id: str
 
+    @classmethod
+    def at(cls, nanoseconds: int, frame_id: str) -> "Header":
+        return cls(nanoseconds // 10**9, nanoseconds % 10**9, frame_id)
+
     @property
     def nanoseconds(self) -> int:
         return self.sec * 10**9 + self.nanosec

@@ -1,0 +1,7 @@
+# IRDCB with n = 1 depthwise filters and expansion t = 2
+extends: hepan-irdcb
+layers:
+  S5: {block: IRDCB, channels: 1024, repeats: 3, filters: 1, expansion: 2}
+  F4: {block: IRDCB, from: [H5, H4], channels: 512, repeats: 3, filters: 1, expansion: 2}
+  O4: {block: IRDCB, from: [B4, T4, H4], channels: 512, repeats: 3, filters: 1, expansion: 2}
+  O5: {block: IRDCB, from: [B5, H5, P5], channels: 1024, repeats: 3, filters: 1, expansion: 2}

@@ -1,0 +1,17 @@
+"""Run a bag through the live graph, then score it. `--show-args` lists the arguments."""
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import OpaqueFunction
+from launch_ros.actions import Node
+
+from hierlight_ros.graph import plan_replay, replay_arguments
+from hierlight_ros.launching import action, declarations
+
+
+def nodes(context: LaunchContext) -> list[Node]:
+    options, plans = plan_replay(context.launch_configurations)
+    return [action(plan, options) for plan in plans]
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription([*declarations(replay_arguments()), OpaqueFunction(function=nodes)])
