@@ -1,5 +1,7 @@
 """A tree whose leaves are the classes. Its JSON is nested {"name": …, "children": […]}."""
 
+from __future__ import annotations  # Python 3.10 cannot resolve a quoted name inside tuple[…]
+
 import hashlib
 import json
 from collections import Counter
@@ -16,14 +18,14 @@ ROOT = "all"
 
 class Tree(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     name: str
-    children: tuple["Tree", ...] = ()
+    children: tuple[Tree, ...] = ()
 
     @classmethod
-    def flat(cls, classes: Sequence[str]) -> "Tree":
+    def flat(cls, classes: Sequence[str]) -> Tree:
         return cls(unused_name(ROOT, classes), tuple(cls(name) for name in sorted(classes)))
 
     @classmethod
-    def read(cls, path: Path, classes: Sequence[str]) -> "Tree":
+    def read(cls, path: Path, classes: Sequence[str]) -> Tree:
         """Read a tree that a user may have written, and check it against `classes`."""
         try:
             tree = msgspec.convert(json.loads(path.read_bytes()), cls)
@@ -50,13 +52,13 @@ class Tree(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
             if names:
                 raise HierLightError(f"{origin}: the tree {fault}: {', '.join(names)}")
 
-    def walk(self) -> Iterator["Tree"]:
+    def walk(self) -> Iterator[Tree]:
         """Yield every node, parents before their children."""
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def inner_nodes(self) -> list["Tree"]:
+    def inner_nodes(self) -> list[Tree]:
         return [node for node in self.walk() if node.children]
 
     @property
@@ -71,7 +73,7 @@ class Tree(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     def digest(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
 
-    def level(self, depth: int) -> list["Tree"]:
+    def level(self, depth: int) -> list[Tree]:
         """Return the nodes `depth` steps down, and the leaves above them: together they hold every class once."""
         if depth == 0 or not self.children:
             return [self]

@@ -56,11 +56,8 @@ def encode_detections(header: Header, detections: Detections) -> bytes:
     corners = detections.boxes.astype(np.float64)  # in which the centre and size give back the same float32 corners
     words[ends[heads] // 4 - 1] = counts
     doubles[(ends[hypotheses] - POSE_BYTES) // 8 - 1] = scores[order]
-    box = ends[tails, None] // 8 - 1 - len(BOX)
-    doubles[box + [0, 1]], doubles[box + [3, 4]] = (
-        (corners[:, :2] + corners[:, 2:]) / 2,
-        corners[:, 2:] - corners[:, :2],
-    )
+    box = np.c_[(corners[:, :2] + corners[:, 2:]) / 2, np.zeros(len(corners)), corners[:, 2:] - corners[:, :2]]
+    np.put(doubles, ends[tails, None] // 8 - 1 + np.arange(-len(BOX), 0), box)
     return bytes(message)
 
 
