@@ -5,7 +5,15 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "hierlight_ros"
-NODES = ("camera_node", "detector_node", "stage_node", "visualizer_node", "pipeline_node")
+NODES = (
+    "camera_node",
+    "detector_node",
+    "stage_node",
+    "tracker_node",
+    "locator_node",
+    "visualizer_node",
+    "pipeline_node",
+)
 HERE = Path(__file__).resolve().parent
 
 

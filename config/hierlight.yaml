@@ -14,6 +14,8 @@
     threads: 0
     # Run the model's cascade after its detector
     cascade: true
+    # Follow objects between frames; auto does so for video and cameras, not for stills or arrays
+    track: auto
     # The bag's topic, where it has several of the type
     topic: ""
     # Seconds into a bag or a video at which to start (at least 0)
@@ -40,6 +42,10 @@
     timeout: 5.0
     # Long side that frames are scaled to; time grows with its square (from 32 to 4096)
     size: auto
+    # Also detect in overlapping tiles, where a frame is larger than one
+    tiles: false
+    # A tile is scaled by this; its long side is `size` over it (from 0.1 to 4)
+    tile_scale: 1.0
     # Least detector score that reaches the cascade; a lower `confidence` lowers it (from 0 to 1)
     proposal_threshold: 0.03
     # Width of the frames to prepare for; only the aspect matters (from 1 to 32000)
@@ -48,9 +54,9 @@
     frame_height: 1080
     # Least final score (from 0 to 1)
     confidence: auto
-    # Overlap above which the weaker of two boxes of one class is dropped (from 0.05 to 1)
+    # Overlap above which the weaker of two boxes of like classes is dropped (from 0.05 to 1)
     iou: 0.5
-    # Most detections per frame (from 1 to 10000)
+    # Most detections per frame or tile (from 1 to 10000)
     max_detections: 2000
     # Most classes that a detection carries (from 1 to 1000)
     hypotheses: 3
@@ -60,9 +66,43 @@
     classes: ""
     # soft follows every likely branch; hard follows only the best (one of soft, hard)
     routing: soft
-    # Most proposals per frame that the cascade examines; this bounds its time (from 0 to 10000)
+    # Most proposals per frame or tile that the cascade examines; this bounds its time (from 0 to 10000)
     budget: 256
     # Another detector's classes in ours, as in `person=pedestrian|people, 2=car`
     class_map: ""
     # Memory for frames that wait for their detections (from 1 to 65536)
     history_megabytes: 256
+    # Seconds that a track is kept while its object is not seen (from 0 to 600)
+    track_memory: 2.0
+    # Metres from the airframe's origin forward to the camera (from -100 to 100)
+    mount_x: 0.0
+    # Metres to the left (from -100 to 100)
+    mount_y: 0.0
+    # Metres up (from -100 to 100)
+    mount_z: 0.0
+    # Degrees about the camera's line of sight (from -360 to 360)
+    mount_roll: 0.0
+    # Degrees down from ahead; 90 looks straight down, with the nose at the picture's top (from -360 to 360)
+    mount_pitch: 90.0
+    # Degrees to the left of ahead (from -360 to 360)
+    mount_yaw: 0.0
+    # What the yaw on `gimbal` counts from. Its attitude then replaces the mount's angles (one of none, heading, north)
+    gimbal: none
+    # The ground's z in the world frame, in metres (from -100000 to 100000)
+    ground_height: 0.0
+    # Standard deviation of that height (from 0 to 10000)
+    ground_error: 1.0
+    # Standard deviation of the camera's position on each axis, in metres (from 0 to 10000)
+    position_error: 1.5
+    # Standard deviation of its attitude about each axis, in degrees (from 0 to 90)
+    attitude_error: 1.0
+    # The frame, with z up, in which TF is asked for the camera's pose
+    world_frame: map
+    # Seconds from a frame's stamp within which there must be a pose (from 0 to 10)
+    pose_tolerance: 0.1
+    # A file to append each confirmed track to, as a line of GeoJSON
+    log_file: ""
+    # Most kbit/s on `annotated/compressed`; frames are skipped to keep to it (from 1 to 1e+06)
+    link_kbits: 800.0
+    # Width of its pictures (from 16 to 8192)
+    link_width: 640

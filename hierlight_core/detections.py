@@ -19,6 +19,7 @@ class Detections:
     boxes: Boxes
     probabilities: NDArray[np.float32]
     class_names: tuple[str, ...]
+    track_ids: NDArray[np.int64] | None = None  # from 1, when tracking
 
     @property
     def labels(self) -> NDArray[np.intp]:
@@ -32,13 +33,14 @@ class Detections:
         return len(self.boxes)
 
     def __getitem__(self, rows: slice | NDArray[np.integer] | NDArray[np.bool_]) -> "Detections":
-        return Detections(self.boxes[rows], self.probabilities[rows], self.class_names)
+        tracks = None if self.track_ids is None else self.track_ids[rows]
+        return Detections(self.boxes[rows], self.probabilities[rows], self.class_names, tracks)
 
     def best_first(self) -> "Detections":
         return self[np.argsort(-self.scores, kind="stable")]
 
     def with_probabilities(self, probabilities: NDArray[np.float32]) -> "Detections":
-        return Detections(self.boxes, probabilities, self.class_names)
+        return Detections(self.boxes, probabilities, self.class_names, self.track_ids)
 
     @classmethod
     def from_labels(

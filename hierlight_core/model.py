@@ -91,10 +91,6 @@ class Model:
         """Return a copy with these files added, and these entries of the manifest replaced."""
         return Model(self.name, msgspec.structs.replace(self.manifest, **entries), {**self.files, **(files or {})})
 
-    def without_cascade(self) -> "Model":
-        files = {name: content for name, content in self.files.items() if not name.startswith("cascade")}
-        return Model(self.name, msgspec.structs.replace(self.manifest, cascade=None), files)
-
     def save(self, folder: Path) -> None:
         """Write the whole folder beside `folder`, then put it in its place. Files that no model owns are kept."""
         folder = folder.resolve()

@@ -32,17 +32,23 @@ class RuntimeOptions(Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class DetectorOptions(Settings):
+class TileOptions(Settings):
     size: int | None = setting(
         None, "Long side that frames are scaled to; time grows with its square", (32, 4096), kind=int
     )
+    tiles: bool = setting(False, "Also detect in overlapping tiles, where a frame is larger than one")
+    tile_scale: float = setting(1.0, "A tile is scaled by this; its long side is `size` over it", (0.1, 4))
+
+
+@dataclasses.dataclass(frozen=True)
+class DetectorOptions(TileOptions):
     proposal_threshold: float = setting(
         0.03, "Least detector score that reaches the cascade; a lower `confidence` lowers it", (0, 1)
     )
 
-    def detector_threshold(self, confidence: float, cascade: bool) -> float:
-        """Return the least score of a proposal. The cascade can raise a score, so it is given weaker ones too."""
-        return min(self.proposal_threshold, confidence) if cascade else confidence
+    def detector_threshold(self, confidence: float, followed: bool) -> float:
+        """Return the least score of a proposal. A cascade or a tracker that follows is given weaker ones too."""
+        return min(self.proposal_threshold, confidence) if followed else confidence
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,15 +65,15 @@ class CascadeOptions(Settings):
         "soft", "soft follows every likely branch; hard follows only the best", choices=("soft", "hard")
     )
     budget: int = setting(
-        256, "Most proposals per frame that the cascade examines; this bounds its time", (0, MAX_OBJECTS)
+        256, "Most proposals per frame or tile that the cascade examines; this bounds its time", (0, MAX_OBJECTS)
     )
 
 
 @dataclasses.dataclass(frozen=True)
 class OutputOptions(Settings):
     confidence: float | None = setting(None, "Least final score", (0, 1), kind=float)
-    iou: float = setting(0.5, "Overlap above which the weaker of two boxes of one class is dropped", (0.05, 1))
-    max_detections: int = setting(2000, "Most detections per frame", (1, MAX_OBJECTS))
+    iou: float = setting(0.5, "Overlap above which the weaker of two boxes of like classes is dropped", (0.05, 1))
+    max_detections: int = setting(2000, "Most detections per frame or tile", (1, MAX_OBJECTS))
     hypotheses: int = setting(3, "Most classes that a detection carries", (1, 1000))
     multi_label: bool = setting(
         False, "Report runner-up classes as detections too. Raises AP, but counts objects twice"
@@ -76,12 +82,20 @@ class OutputOptions(Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class ModelOptions(RuntimeOptions):
-    cascade: bool = setting(True, "Run the model's cascade after its detector")
+class TrackerOptions(Settings):
+    track_memory: float = setting(2.0, "Seconds that a track is kept while its object is not seen", (0, 600))
 
 
 @dataclasses.dataclass(frozen=True)
-class PipelineOptions(OutputOptions, CascadeOptions, DetectorOptions, ModelOptions):
+class ModelOptions(RuntimeOptions):
+    cascade: bool = setting(True, "Run the model's cascade after its detector")
+    track: bool | None = setting(
+        None, "Follow objects between frames; auto does so for video and cameras, not for stills or arrays", kind=bool
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class PipelineOptions(TrackerOptions, OutputOptions, CascadeOptions, DetectorOptions, ModelOptions):
     """Everything that `Pipeline.load` takes."""
 
 
@@ -135,3 +149,30 @@ class RecordOptions(Settings):
     storage: str = setting("mcap", "The bag's format", choices=("mcap", "sqlite3"))
     compressed: bool = setting(False, "Write CompressedImage: a JPEG file as it is, and anything else as PNG")
     rate: float = setting(5.0, "Frames a second", (0.001, 1000))
+
+
+@dataclasses.dataclass(frozen=True)
+class GroundOptions(Settings):
+    ground_height: float = setting(0.0, "The ground's z in the world frame, in metres", (-1e5, 1e5))
+    ground_error: float = setting(1.0, "Standard deviation of that height", (0, 1e4))
+    position_error: float = setting(
+        1.5, "Standard deviation of the camera's position on each axis, in metres", (0, 1e4)
+    )
+    attitude_error: float = setting(1.0, "Standard deviation of its attitude about each axis, in degrees", (0, 90))
+
+
+@dataclasses.dataclass(frozen=True)
+class MountOptions(Settings):
+    mount_x: float = setting(0.0, "Metres from the airframe's origin forward to the camera", (-100, 100))
+    mount_y: float = setting(0.0, "Metres to the left", (-100, 100))
+    mount_z: float = setting(0.0, "Metres up", (-100, 100))
+    mount_roll: float = setting(0.0, "Degrees about the camera's line of sight", (-360, 360))
+    mount_pitch: float = setting(
+        90.0, "Degrees down from ahead; 90 looks straight down, with the nose at the picture's top", (-360, 360)
+    )
+    mount_yaw: float = setting(0.0, "Degrees to the left of ahead", (-360, 360))
+    gimbal: str = setting(
+        "none",
+        "What the yaw on `gimbal` counts from. Its attitude then replaces the mount's angles",
+        choices=("none", "heading", "north"),
+    )

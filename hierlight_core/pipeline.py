@@ -13,8 +13,10 @@ from hierlight_core.inference.cascade import Scene, Stage
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.selection import Selector
 from hierlight_core.inference.stock import open_detector, open_model
+from hierlight_core.inference.tiling import Tiling
 from hierlight_core.model import Model
 from hierlight_core.options import PipelineOptions
+from hierlight_core.tracking.tracker import Tracker
 
 
 class Pipeline:
@@ -28,7 +30,9 @@ class Pipeline:
         self.stages = [
             Stage(self.runtime, level + 1, options) for level in range(model.depth if options.cascade else 0)
         ]
-        self.threshold = options.detector_threshold(self.selector.confidence, bool(self.stages))
+        self.threshold = options.detector_threshold(self.selector.confidence, bool(self.stages or options.track))
+        self.tiling = Tiling(options, model)
+        self.tracker = Tracker(self.selector, options) if options.track else None
 
     @classmethod
     def load(
@@ -45,19 +49,23 @@ class Pipeline:
         options = PipelineOptions(size=size, confidence=confidence, cascade=cascade, **settings)
         return cls(open_model(options.model), options)
 
-    def __call__(self, image: Image) -> Detections:
-        return dict(self.steps(image))["selection"]
+    def __call__(self, image: Image, seconds: float | None = None) -> Detections:
+        """`seconds` is the frame's time, for tracking; without it, the time of the call is used."""
+        return list(self.steps(image, seconds))[-1][1]
 
-    def steps(self, image: Image) -> Iterator[tuple[str, Detections]]:
+    def steps(self, image: Image, seconds: float | None = None) -> Iterator[tuple[str, Detections]]:
         """Yield each step's name and result as it finishes."""
         if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
             found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
             raise HierLightError(f"image: expected a BGR uint8 array of shape (height, width, 3), found {found}")
         check_size(image.shape[1], image.shape[0], "image")
         scene = Scene(np.ascontiguousarray(image))
-        detections = self.detector(scene.image, self.threshold)
+        detections, passes = self.tiling.detect(self.detector, scene.image, self.threshold), self.tiling.passes(image)
         yield "detector", detections
         for stage in self.stages:
-            detections = stage(scene, detections)
+            detections = stage(scene, detections, passes)
             yield f"stage_{stage.level}", detections
-        yield "selection", self.selector(detections)
+        if self.tracker:
+            yield "tracker", self.tracker(scene.image, detections, seconds, passes)
+        else:
+            yield "selection", self.selector(detections, passes)

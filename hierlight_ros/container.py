@@ -52,6 +52,8 @@ def _run(executable: str) -> int:
 camera_node = partial(_run, "camera_node")
 detector_node = partial(_run, "detector_node")
 stage_node = partial(_run, "stage_node")
+tracker_node = partial(_run, "tracker_node")
+locator_node = partial(_run, "locator_node")
 visualizer_node = partial(_run, "visualizer_node")
 pipeline_node = partial(_run, "pipeline_node")
 

@@ -1,11 +1,13 @@
 """Which nodes make up a pipeline, and which processes a launch file starts. This module imports no ROS."""
 
 import dataclasses
+import posixpath
 from collections.abc import Mapping
 from typing import Any
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.files import read_yaml
+from hierlight_core.frames.sources import is_stills
 from hierlight_core.inference.stock import open_model
 from hierlight_core.options import SCORING_CONFIDENCE
 from hierlight_core.settings import Settings, Spec, setting
@@ -25,16 +27,31 @@ class LaunchOptions(Settings):
     composed: bool = setting(True, "Run all nodes in one process; false gives each its own")
     namespace: str = setting("hierlight", "Namespace of the nodes and their topics")
     image: str = setting("image", "The camera's topic, where there is no `source`")
+    remap: str = setting(
+        "", "Other inputs' topics, as in `pose:=/mavros/local_position/pose fix:=/mavros/global_position/global`"
+    )
+    rviz: bool = setting(False, "Open rviz on the annotated image, the markers and the camera's footprint")
     params_file: str = setting("", "A parameter file such as config/hierlight.yaml; arguments override it")
+
+    def remappings(self) -> list[tuple[str, str]]:
+        """As in image_transport, `camera_info` lies beside the image's topic, unless `remap` says otherwise."""
+        rules = [rule.partition(":=") for rule in self.remap.replace(",", " ").split()]
+        if not all(old and new for old, _, new in rules):
+            raise HierLightError(f"remap is {self.remap!r}, but must read OLD:=NEW OLD:=NEW and so on")
+        beside = posixpath.join(posixpath.dirname(self.image.removesuffix("/compressed")), "camera_info")
+        return list(({"image": self.image, "camera_info": beside} | {old: new for old, _, new in rules}).items())
 
 
 def plan_nodes(options: GraphOptions, depth: int) -> list[NodePlan]:
     """Return the nodes in the order that data flows, for a model with `depth` levels."""
     levels = range(1, depth + 1 if options.cascade else 1)
+    track = not is_stills(options.source) if options.track is None else options.track
     return [
         *([NodePlan("camera_node", "camera", {})] if options.source else []),
-        NodePlan("detector_node", "detector", {"last": not levels}),
-        *(NodePlan("stage_node", f"stage_{level}", {"level": level}) for level in levels),
+        NodePlan("detector_node", "detector", {"last": not (levels or track)}),
+        *(NodePlan("stage_node", f"stage_{level}", {"level": level, "last": not track}) for level in levels),
+        *([NodePlan("tracker_node", "tracker", {})] if track else []),
+        NodePlan("locator_node", "locator", {}),
         NodePlan("visualizer_node", "visualizer", {}),
     ]
 
@@ -77,7 +94,7 @@ def plan_replay(arguments: Mapping[str, str]) -> tuple[LaunchOptions, list[NodeP
     given = {name: text for name, text in arguments.items() if name in replay_arguments() and text}
     own = {name: spec.parsed(name, given[name]) for name, (spec, _) in ReplayOptions.specs().items() if name in given}
     ReplayOptions.pick(own)
-    launch, plans = plan_launch({"confidence": str(SCORING_CONFIDENCE)} | given, fixed={"source": ""})
+    launch, plans = plan_launch({"confidence": str(SCORING_CONFIDENCE), "track": "false"} | given, fixed={"source": ""})
     return launch, [*plans, NodePlan("replay_node", "replay", own, finishes=True)]
 
 

@@ -1,8 +1,10 @@
 """What the launch files share: turning arguments into declarations, and plans into actions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from ament_index_python import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, Shutdown
 from launch.events.process import ProcessExited
 from launch.launch_context import LaunchContext
@@ -24,7 +26,18 @@ def declarations(specs: Mapping[str, tuple[Spec, Any]]) -> list[DeclareLaunchArg
     ]
 
 
-def action(plan: NodePlan, options: LaunchOptions) -> Node:
+def rviz(config: str, namespace: Any) -> Node:
+    path = Path(get_package_share_directory("hierlight_ros"), "config", config)
+    return Node(package="rviz2", executable="rviz2", namespace=namespace, arguments=["-d", str(path)])
+
+
+def actions(options: LaunchOptions, plans: Sequence[NodePlan]) -> list[Node]:
+    return [_action(plan, options) for plan in plans] + (
+        [rviz("hierlight.rviz", options.namespace)] if options.rviz else []
+    )
+
+
+def _action(plan: NodePlan, options: LaunchOptions) -> Node:
     def on_exit(event: ProcessExited, context: LaunchContext) -> Shutdown | None:
         """A crashed node is started again, but one that refused its input would only refuse it again."""
         if event.returncode == BAD_INPUT or (plan.finishes and event.returncode):
@@ -38,7 +51,7 @@ def action(plan: NodePlan, options: LaunchOptions) -> Node:
         name=plan.name,
         namespace=options.namespace,
         parameters=[*filter(None, [options.params_file]), parameters],
-        remappings=[("image", options.image)],
+        remappings=options.remappings(),
         output="screen",
         respawn=not plan.finishes,
         respawn_delay=1.0,

@@ -9,10 +9,14 @@ from hierlight_core.options import (
     CascadeOptions,
     Excerpt,
     FrameOptions,
+    GroundOptions,
     ModelOptions,
+    MountOptions,
     OutputOptions,
     RuntimeOptions,
     ScoringOptions,
+    TileOptions,
+    TrackerOptions,
 )
 from hierlight_core.settings import Settings, setting
 
@@ -49,14 +53,37 @@ class CameraNodeOptions(NodeOptions, Excerpt, SourceOptions):
 
 @dataclasses.dataclass(frozen=True)
 class DetectorNodeOptions(NodeOptions, OutputOptions, FrameOptions, RuntimeOptions):
-    last: bool = setting(True, "Publish `detections`. False when stages follow; launch and `pipeline_node` set it")
+    last: bool = setting(
+        True, "Publish `detections`. False when stages or a tracker follow; launch and `pipeline_node` set it"
+    )
 
 
 @dataclasses.dataclass(frozen=True)
-class StageNodeOptions(NodeOptions, OutputOptions, CascadeOptions, RuntimeOptions):
+class StageNodeOptions(NodeOptions, OutputOptions, CascadeOptions, TileOptions, RuntimeOptions):
+    last: bool = setting(True, "At the deepest level, publish `detections`. False when a tracker follows")
     level: int = setting(1, "The level of the tree, from 1; launch and `pipeline_node` set it", (1, 64))
     class_map: str = setting("", "Another detector's classes in ours, as in `person=pedestrian|people, 2=car`")
     history_megabytes: int = setting(256, "Memory for frames that wait for their detections", (1, 65536))
+
+
+@dataclasses.dataclass(frozen=True)
+class TrackerNodeOptions(NodeOptions, TrackerOptions, OutputOptions, TileOptions, ModelOptions):
+    """It follows the model's deepest stage or, with no cascade, the detector."""
+
+
+@dataclasses.dataclass(frozen=True)
+class LocatorNodeOptions(NodeOptions, GroundOptions, MountOptions):
+    world_frame: str = setting("map", "The frame, with z up, in which TF is asked for the camera's pose")
+    pose_tolerance: float = setting(0.1, "Seconds from a frame's stamp within which there must be a pose", (0, 10))
+    log_file: str = setting("", "A file to append each confirmed track to, as a line of GeoJSON")
+
+
+@dataclasses.dataclass(frozen=True)
+class VisualizerNodeOptions(NodeOptions):
+    link_kbits: float = setting(
+        800.0, "Most kbit/s on `annotated/compressed`; frames are skipped to keep to it", (1, 1e6)
+    )
+    link_width: int = setting(640, "Width of its pictures", (16, 8192))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,7 +107,9 @@ NODE_OPTIONS: dict[str, type[NodeOptions]] = {
     "camera_node": CameraNodeOptions,
     "detector_node": DetectorNodeOptions,
     "stage_node": StageNodeOptions,
-    "visualizer_node": NodeOptions,
+    "tracker_node": TrackerNodeOptions,
+    "locator_node": LocatorNodeOptions,
+    "visualizer_node": VisualizerNodeOptions,
 }
 PER_NODE = ("last", "level")
 # What a running node accepts a new value for

@@ -4,6 +4,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from vision_msgs.msg import LabelInfo, VisionInfo
 
 from hierlight_core.inference.selection import Selector
+from hierlight_core.inference.tiling import Tiling
 from hierlight_core.model import Model
 from hierlight_ros.links import DetectionsOutlet
 from hierlight_ros.messages import label_info, vision_info
@@ -18,7 +19,7 @@ class Reporter:
 
     def __init__(self, node: Step, model: Model):
         self.outlet = node.outlet(DetectionsOutlet, "detections")
-        self._node, self._model = node, model
+        self._node, self._model, self.tiling = node, model, Tiling(node.options, model)
         self._labels = node.create_publisher(LabelInfo, "label_info", LATCHED)
         self._vision = node.create_publisher(VisionInfo, "vision_info", LATCHED)
         self._vision.publish(vision_info(model, self._labels.topic_name))
@@ -29,7 +30,7 @@ class Reporter:
 
     def send(self, packet: Packet) -> None:
         assert packet.detections is not None
-        self.outlet.send(packet.with_detections(self._selector(packet.detections)))
+        self.outlet.send(packet.with_detections(self._selector(packet.detections, self.tiling.passes(packet.image))))
 
     def close(self) -> None:
         for publisher in (self._labels, self._vision):

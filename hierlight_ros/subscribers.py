@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hierlight_ros.nodes.base import Step
 
 FRAME_WAIT = 1.0  # seconds that detections wait for their frame
+HISTORY_BYTES = 128 << 20
 MAX_HISTORY = 1000  # frames, however small
 
 
@@ -69,7 +70,13 @@ class DetectionsSubscriber:
     """
 
     def __init__(
-        self, node: "Step", deliver: Deliver, topic: str, class_map: ClassMap, camera: bool, history_bytes: int
+        self,
+        node: "Step",
+        deliver: Deliver,
+        topic: str,
+        class_map: ClassMap,
+        camera: bool,
+        history_bytes: int = HISTORY_BYTES,
     ):
         self._node, self._deliver, self._class_map = node, deliver, class_map
         self.topic, self._frame_topic = node.resolve_topic_name(topic), node.resolve_topic_name(frame_topic(topic))

@@ -5,12 +5,11 @@ from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
 from hierlight_ros.graph import plan_replay, replay_arguments
-from hierlight_ros.launching import action, declarations
+from hierlight_ros.launching import actions, declarations
 
 
 def nodes(context: LaunchContext) -> list[Node]:
-    options, plans = plan_replay(context.launch_configurations)
-    return [action(plan, options) for plan in plans]
+    return actions(*plan_replay(context.launch_configurations))
 
 
 def generate_launch_description() -> LaunchDescription:

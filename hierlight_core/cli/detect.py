@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import dataclasses
+import json
 import sys
 import time
 from collections.abc import Iterator
@@ -32,15 +34,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from hierlight_core.evaluation.results import encode_results
     from hierlight_core.files import atomic
-    from hierlight_core.frames.sources import open_source
+    from hierlight_core.frames.sources import is_stills, open_source
     from hierlight_core.inference.stock import open_model
     from hierlight_core.pipeline import Pipeline
+    from hierlight_core.tracking.census import Census
 
     options, origin = PipelineOptions.pick(vars(arguments)), Path(arguments.source).resolve()
+    if options.track is None:
+        options = dataclasses.replace(options, track=not is_stills(arguments.source))
+    census = Census() if options.track else None
+    tracks_file = arguments.out.with_suffix(".tracks.json") if arguments.out and census else None
     with contextlib.ExitStack() as stack:
         source = stack.enter_context(contextlib.closing(open_source(arguments.source, Excerpt.pick(vars(arguments)))))
         model = open_model(options.model)
-        for path in filter(None, (arguments.out, arguments.draw)):
+        for path in filter(None, (arguments.out, arguments.draw, tracks_file)):
             if path.resolve() == origin or (
                 path is arguments.draw and (path / f"{origin.stem}.jpg").resolve() == origin
             ):
@@ -52,7 +59,17 @@ def run(arguments: argparse.Namespace) -> None:
             out = stack.enter_context(stack.enter_context(atomic(arguments.out)).open("w", encoding="utf-8"))
         faults = Faults()
         on_fault = faults.add if source.rate else lambda fault: print(fault, file=sys.stderr)
-        out.writelines(encode_results(_detect(pipeline, source, arguments.draw, on_fault, faults)))
+        results = _detect(pipeline, source, arguments.draw, on_fault, faults)
+        out.writelines(encode_results(census.counting(results) if census else results))
+    if tracks_file and census:
+        with atomic(tracks_file) as scratch:
+            scratch.write_text(json.dumps(census.plain(), indent=1), encoding="utf-8")
+    if census and not faults.count:
+        print(
+            "tracks:",
+            ", ".join(f"{n} {name}" for name, n in census.plain()["totals"].items()) or "none",
+            file=sys.stderr,
+        )
     faults.finish()
 
 
@@ -68,7 +85,7 @@ def _detect(
     frames, objects, start = 0, 0, time.perf_counter()
     try:
         for frame in tqdm(read_ahead(source, on_fault), total=source.length, unit=" frames", leave=False, disable=None):
-            detections = pipeline(frame.image)
+            detections = pipeline(frame.image, frame.seconds)
             if draw:
                 write_image(draw / f"{frame.file_stem}.jpg", annotate(frame.image, detections))
             frames, objects = frames + 1, objects + len(detections)

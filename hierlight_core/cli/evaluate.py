@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_overwrite(parser)
     add_settings(parser, ScoringOptions)
     add_settings(parser, Excerpt)
-    add_settings(parser, PipelineOptions, skip=("model",))
+    add_settings(parser, PipelineOptions, skip=("model", "track", "track_memory"))
     parser.epilog = "Here --confidence defaults to 0.001, so that AP sees the whole precision-recall curve."
 
 

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--engine", action="store_true", help="Fill the engine cache, for the settings below")
     add_overwrite(parser)
     add_settings(parser, RuntimeOptions, skip=("backend", "threads"))
-    add_settings(parser, FrameOptions, skip=("proposal_threshold",))
+    add_settings(parser, FrameOptions, skip=("proposal_threshold", "tiles", "tile_scale"))
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_overwrite(parser)
     add_settings(parser, Excerpt)
-    add_settings(parser, PipelineOptions)
+    add_settings(parser, PipelineOptions, skip=("track", "track_memory"))
     parser.set_defaults(every=EVERY)
     parser.epilog = f"Here --every defaults to {EVERY}."
 

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"Repeat it to compare (default: {DEFAULT_MODEL})",
     )
     add_overwrite(parser)
-    add_settings(parser, DetectorOptions, skip=("proposal_threshold",))
+    add_settings(parser, DetectorOptions, skip=("proposal_threshold", "tiles", "tile_scale"))
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -24,6 +24,7 @@ class Row(msgspec.Struct, kw_only=True, omit_defaults=True):
     category: str | None = None
     bbox: tuple[float, float, float, float]
     score: float
+    track_id: int | None = None
     stamp: int | None = None
 
 
@@ -37,13 +38,15 @@ def encode_results(results: Iterable[tuple[Frame, Detections]]) -> Iterator[str]
             boxes.to_xywh(found.boxes).astype(float).round(3).tolist(),
             found.scores.astype(float).round(6).tolist(),
         )
-        for label, box, score in zip(*columns, strict=True):
+        tracks = [None] * len(found) if found.track_ids is None else found.track_ids.tolist()
+        for label, box, score, track in zip(*columns, tracks, strict=True):
             row = Row(
                 image_id=frame.name,
                 category_id=label + 1,
                 category=found.class_names[label],
                 bbox=box,
                 score=score,
+                track_id=track,
                 stamp=frame.stamp,
             )
             yield separator + msgspec.json.encode(row).decode()

@@ -1,7 +1,9 @@
 """Draw detections on a frame, and write the result as a video."""
 
 import colorsys
+import dataclasses
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -66,8 +68,43 @@ def annotate(image: Image, detections: Detections) -> Image:
     bottom = canvas.shape[0] - 4
     for label, count in zip(present[::-1], counts[::-1], strict=True):
         bottom -= tag(f"{detections.class_names[label]}: {count}", 4, bottom, label, force=True) + 2
-    for (x, y, _, _), label, score in zip(corners[:MAX_TAGS].tolist(), labels, scores, strict=False):
-        tag(f"{detections.class_names[label]} {score:.2f}", x, y, label, force=False)
+    for row, (x, y, _, _) in enumerate(corners[:MAX_TAGS].tolist()):
+        detail = f"{scores[row]:.2f}" if detections.track_ids is None else f"#{detections.track_ids[row] % 1000}"
+        tag(f"{detections.class_names[labels[row]]} {detail}", x, y, labels[row], force=False)
+    return canvas
+
+
+def thumbnail(image: Image, detections: Detections, width: int) -> bytes:
+    """Return a small annotated JPEG. It is drawn after shrinking, so that its lines and text stay sharp."""
+    scale = min(width / image.shape[1], 1)
+    small = cv2.resize(
+        image, (round(image.shape[1] * scale), max(round(image.shape[0] * scale), 1)), interpolation=cv2.INTER_AREA
+    )
+    drawn = annotate(small, dataclasses.replace(detections, boxes=detections.boxes * np.float32(scale)))
+    return cv2.imencode(".jpg", drawn, [cv2.IMWRITE_JPEG_QUALITY, 65])[1].tobytes()
+
+
+def draw_map(footprint: NDArray[np.float64], places: Sequence[tuple[str, float, float]], side: int) -> Image:
+    """Return a square map, north up with a 10 m grid, of the camera's (N, 2) footprint and of named places."""
+    points = np.concatenate([footprint, np.array([place[1:] for place in places]).reshape(-1, 2)])
+    centre, scale = (points.min(axis=0) + points.max(axis=0)) / 2, 0.9 * side / max(np.ptp(points, axis=0).max(), 1)
+    pixels = ((points - centre) * [scale, -scale] + side / 2).round().astype(np.int32)
+    canvas = np.full((side, side, 3), 36, np.uint8)
+    grid = np.arange(0, side, max(10 * scale, 8)).astype(int)
+    canvas[grid] = canvas[:, grid] = 60
+    cv2.polylines(canvas, [pixels[: len(footprint)]], True, (255, 255, 255), 1, cv2.LINE_AA)
+    for (name, _, _), pixel in zip(places, pixels[len(footprint) :].tolist(), strict=True):
+        cv2.circle(canvas, pixel, 4, class_colour(name), cv2.FILLED, cv2.LINE_AA)
+    cv2.putText(
+        canvas,
+        f"{len(places)} objects on the ground; 10 m grid",
+        (10, side - 12),
+        FONT,
+        0.5,
+        (220, 220, 220),
+        1,
+        cv2.LINE_AA,
+    )
     return canvas
 
 

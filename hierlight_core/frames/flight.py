@@ -80,8 +80,7 @@ class FlightPlan:
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class FlightFrame(Frame):
     pose: Pose
-    truth: Detections  # the objects that are at least half in view
-    identities: NDArray[np.intp]  # their rows in `Ground.objects`
+    truth: Detections  # the objects that are at least half in view; a track id is the row in `Ground.objects`, from 1
 
 
 class Flight:
@@ -102,8 +101,15 @@ class Flight:
         whole, in_front = _projected(self.ground.objects.boxes, half_pixel @ view)
         cut = boxes.clip(whole, *size)
         seen = np.flatnonzero(in_front & (boxes.areas(cut) >= 0.5 * boxes.areas(whole)))
-        truth = dataclasses.replace(self.ground.objects, boxes=cut)[seen]
-        return FlightFrame(image, index, self.intrinsics, pose=pose, truth=truth, identities=seen)
+        truth = dataclasses.replace(self.ground.objects, boxes=cut, track_ids=np.arange(len(cut)) + 1)[seen]
+        return FlightFrame(
+            image,
+            index,
+            self.intrinsics,
+            seconds=index / self.plan.rate,
+            pose=pose,
+            truth=truth,
+        )
 
     def frames(self, on_fault: OnFault) -> Iterator[FlightFrame]:
         return map(self.frame, range(self.length or 0))

@@ -18,6 +18,7 @@ class Frame:
     name: str | int  # a file's stem, or an index from 0
     intrinsics: Intrinsics | None = None  # where the source knows them
     captured: float = dataclasses.field(default_factory=time.monotonic, kw_only=True)
+    seconds: float | None = dataclasses.field(default=None, kw_only=True)  # its time, where the source knows it
     stamp: int | None = dataclasses.field(default=None, kw_only=True)  # nanoseconds, from a bag
 
     @property

@@ -34,7 +34,8 @@ class BagSource:
         try:
             for index, message in self.messages():
                 try:
-                    yield Frame(message.pixels(), index, stamp=message.header.nanoseconds)
+                    stamp = message.header.nanoseconds
+                    yield Frame(message.pixels(), index, seconds=stamp / 1e9 or None, stamp=stamp)
                 except HierLightError as error:
                     on_fault(HierLightError(f"{self.path} frame {index}: {error}"))
         except HierLightError as error:  # the bag breaks off here

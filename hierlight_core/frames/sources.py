@@ -24,13 +24,13 @@ STILLS_RATE = 5.0
 def open_source(name: str, excerpt: Excerpt | None = None, timeout: float = 5.0) -> Source:
     """Open an image, a folder, a video, a bag, a camera, a URL, a GStreamer pipeline, or `flight[:IMAGE]`."""
     path, excerpt = Path(name).expanduser(), excerpt or Excerpt()
-    if name and " ! " not in name and os.path.exists(path):  # noqa: PTH110  which, unlike Path, allows a long URL
+    if _exists(name):
         if is_bag(path):
             return BagSource(path, excerpt)
-        if path.is_dir():
-            return Stills(list_images(path), excerpt)
+        if is_stills(name):
+            return Stills(list_images(path) if path.is_dir() else [path], excerpt)
         if path.is_file():
-            return Stills([path], excerpt) if path.suffix.lower() in SUFFIXES else Video(path, excerpt)
+            return Video(path, excerpt)
     if not excerpt.whole and ("://" in name or " ! " in name or re.match(r"\d+$|/dev/v|flight(:|$)", name)):
         raise HierLightError("start, end and every apply to files and bags, not to a live source or a flight")
     if " ! " in name:
@@ -46,6 +46,16 @@ def open_source(name: str, excerpt: Excerpt | None = None, timeout: float = 5.0)
     raise HierLightError(f"{name or 'source'}: no such file or folder")
 
 
+def is_stills(name: str) -> bool:
+    """Return whether `name` is an image or a folder of them, which need have nothing to do with each other."""
+    path = Path(name).expanduser()
+    return _exists(name) and not is_bag(path) and (path.is_dir() or path.suffix.lower() in SUFFIXES)
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111  Path reads "" as "."
+
+
 class Stills:
     def __init__(self, paths: list[Path], excerpt: Excerpt):
         self.paths = [path for _, path in excerpt.of((index / STILLS_RATE, path) for index, path in enumerate(paths))]
@@ -56,9 +66,9 @@ class Stills:
             raise faults[0]
 
     def frames(self, on_fault: OnFault) -> Iterator[Frame]:
-        for path in self.paths:
+        for index, path in enumerate(self.paths):
             try:
-                yield Frame(read_image(path), path.stem)
+                yield Frame(read_image(path), path.stem, seconds=index / STILLS_RATE)
             except HierLightError as error:
                 on_fault(error)
 
@@ -90,7 +100,7 @@ class Video:
     def frames(self, on_fault: OnFault) -> Iterator[Frame]:
         capture = self._open()
         for index, _ in self.excerpt.of(self._grabs(capture, on_fault)):
-            yield Frame(capture.retrieve()[1], index)
+            yield Frame(capture.retrieve()[1], index, seconds=capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
 
     def _grabs(self, capture: cv2.VideoCapture, on_fault: OnFault) -> Iterator[tuple[float, None]]:
         count, seconds = 0, 0.0

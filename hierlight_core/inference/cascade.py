@@ -50,7 +50,7 @@ class Stage:
             fork.node.name: runtime.shared_session(node_graph(inner.index(fork.node))) for fork in self._route.forks
         }
 
-    def __call__(self, scene: Scene, detections: Detections) -> Detections:
+    def __call__(self, scene: Scene, detections: Detections, passes: int = 1) -> Detections:
         """Refine the detections. Columns after the model's own are unknown classes, whose rows pass unchanged."""
         if self.level == 1:
             detections = detections.best_first()
@@ -62,7 +62,7 @@ class Stage:
             check_finite(logits, self.runtime)
             return logits
 
-        examined = np.arange(len(rows)) < self.options.budget
+        examined = np.arange(len(rows)) < self.options.budget * passes
         probabilities = detections.probabilities.copy()
         probabilities[rows] = 0
         probabilities[rows, : len(self.classes)] = self._route(

@@ -35,10 +35,14 @@ def survivors(
     """Return which of the best-first `boxes` no better survivor overlaps by more than the IoU for their labels."""
     better, worse, overlaps = overlapping_pairs(boxes, min(within_class, across_classes))
     rivals = overlaps > np.where(labels[better] == labels[worse], within_class, across_classes)
-    better, worse = better[rivals], worse[rivals]
-    alive = np.ones(len(boxes), bool)
+    return unbeaten(len(boxes), better[rivals], worse[rivals])
+
+
+def unbeaten(count: int, better: Rows, worse: Rows) -> NDArray[np.bool_]:
+    """Return which rows are left when each `better` that is itself left removes its `worse`."""
+    alive = np.ones(count, bool)
     while True:  # each pass settles one more link of the longest chain of rivals
-        settled = np.ones(len(boxes), bool)
+        settled = np.ones(count, bool)
         settled[worse[alive[better]]] = False
         if np.array_equal(settled, alive):
             return alive

@@ -112,10 +112,11 @@ def train(job: Job) -> Model:
 def _detector_model(
     job: Job, network: DetectorNetwork, entry: DetectorEntry | None, calibration: Dataset, images: ImageCache
 ) -> Model:
-    """Return the newly trained detector, exported and with its threshold, or else the one that the job started from."""
+    """Return the exported detector with its threshold. With no `entry` it is the one that the job started from."""
     if entry is None:
         assert job.start
-        return Model(job.out.name, job.start.manifest, job.start.files).without_cascade()
+        entry = job.start.manifest.detector
+    entry = msgspec.structs.replace(entry, size=job.recipe.run_size or entry.size, reference=())
     manifest = Manifest(classes=calibration.class_names, licence=job.recipe.licence, detector=entry)
     model = Model(job.out.name, manifest, export_detector(network))
     confidence = Outcome(calibration, propose(model, calibration, images, SCORING_CONFIDENCE)).best_threshold()

@@ -18,6 +18,10 @@ class Header(NamedTuple):
         return cls(nanoseconds // 10**9, nanoseconds % 10**9, frame_id)
 
     @property
+    def seconds(self) -> float:
+        return self.nanoseconds / 1e9
+
+    @property
     def nanoseconds(self) -> int:
         return self.sec * 10**9 + self.nanosec
 

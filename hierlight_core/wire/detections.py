@@ -1,4 +1,4 @@
-"""vision_msgs/Detection2DArray."""
+"""vision_msgs/Detection2DArray and Detection3DArray."""
 
 from functools import lru_cache
 
@@ -7,57 +7,83 @@ from numpy.typing import NDArray
 
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
+from hierlight_core.geometry.ground import Places
 from hierlight_core.options import MAX_OBJECTS
 from hierlight_core.wire.cdr import PREFIX, Header, Reader, Writer
 from hierlight_core.wire.class_map import ClassMap
 
 POSE = (0.0,) * 6 + (1.0,) + (0.0,) * 36  # of a hypothesis: no position, the unit quaternion, no covariance
-POSE_BYTES = 8 * len(POSE)
-BOX = (0.0,) * 5  # centre x, y and angle; width, height
-
-
-@lru_cache(maxsize=32)
-def _blanks(class_names: tuple[str, ...]) -> list[bytes]:
-    """Return a blank hypothesis per class and a blank tail: to start at a multiple of 8 bytes, then at 4 past one."""
-    blanks = []
-    for offset in (0, 4):
-        blanks += [Writer(offset).string(name).numbers("d", 0.0, *POSE).content for name in class_names]
-        blanks.append(Writer(offset).numbers("d", *BOX).string("").align(8).content)
-    return blanks
+BOX_2D = 5  # numbers: centre x, y and angle; width, height
+NO_ID = Writer().string("").align(4).content
 
 
 def encode_detections(header: Header, detections: Detections) -> bytes:
-    """Serialise with each row's nonzero hypotheses, best first.
+    """Serialise with each row's nonzero hypotheses, best first."""
+    low, high = np.hsplit(detections.boxes.astype(np.float64), 2)  # in which centre and size give the same corners back
+    return _encode(header, detections, np.c_[(low + high) / 2, np.zeros(len(low)), high - low])
 
-    A detection is a head, its hypotheses and a tail. Blanks of those are joined, then the numbers are written in.
-    """
-    start = Writer().header(header).numbers("I", len(detections))
-    if not len(detections):
+
+def encode_places(header: Header, detections: Detections, places: Places | None) -> bytes:
+    """Serialise the detections that have a place. Each box is a flat square, and each hypothesis has the covariance."""
+    if places is None:
+        return _encode(header, detections[:0], np.empty((0, 0)))
+    count = len(places.rows)
+    covariances = np.pad(places.covariances, [(0, 0), (0, 3), (0, 3)]).reshape(count, 36)
+    poses = np.c_[places.positions, np.zeros((count, 3)), np.ones(count)]
+    sizes = np.c_[places.extents, places.extents, np.zeros(count)]
+    return _encode(header, detections[places.rows], np.c_[poses, sizes], np.c_[poses, covariances])
+
+
+@lru_cache(maxsize=32)
+def _blanks(class_names: tuple[str, ...], box_numbers: int) -> list[bytes]:
+    """Return a blank hypothesis per class and a blank box: to start at a multiple of 8 bytes, then at 4 past one."""
+    blanks = []
+    for offset in (0, 4):
+        blanks += [Writer(offset).string(name).numbers("d", 0.0, *POSE).content for name in class_names]
+        blanks.append(Writer(offset).numbers("d", *[0.0] * box_numbers).content)
+    return blanks
+
+
+def _encode(
+    header: Header, detections: Detections, boxes: NDArray[np.float64], poses: NDArray[np.float64] | None = None
+) -> bytes:
+    """A detection is a head, its hypotheses, a box and an id. Blanks are joined, then the numbers written in."""
+    start, count, classes = (
+        Writer().header(header).numbers("I", len(detections)),
+        len(detections),
+        len(detections.class_names),
+    )
+    if not count:
         return PREFIX + start.content
-    classes = len(detections.class_names)
     rows, labels = np.nonzero(detections.probabilities)
     scores = detections.probabilities[rows, labels]
-    order = np.lexsort((-scores, rows))
-    counts = np.bincount(rows, minlength=len(detections))
-    tails: NDArray[np.intp] = np.cumsum(counts + 2) - 1
+    order, counts = np.lexsort((-scores, rows)), np.bincount(rows, minlength=count)
+    tails: NDArray[np.intp] = np.cumsum(counts + 3) - 2
     heads: NDArray[np.intp] = tails - counts - 1
-    hypotheses: NDArray[np.intp] = np.arange(len(rows)) + 2 * rows + 1
+    hypotheses: NDArray[np.intp] = np.arange(len(rows)) + 3 * rows + 1
 
-    first, later = (Writer(offset).header(header).numbers("I", 0) for offset in (start.end, 0))
-    blanks = np.array([*_blanks(detections.class_names), later.content, first.content], object)
-    kinds = np.empty(tails[-1] + 1, np.intp)
-    kinds[hypotheses], kinds[tails], kinds[heads], kinds[0] = labels[order], classes, len(blanks) - 2, len(blanks) - 1
-    kinds[heads[1:] + 1] += (classes + 1) * (later.end % 8 > 0)
-    kinds[1] += (classes + 1) * (first.end % 8 > 0)
-    ends: NDArray[np.intp] = start.end + np.cumsum(np.array([len(blank) for blank in blanks])[kinds])
+    ids = [NO_ID] * count
+    if detections.track_ids is not None:
+        texts = [b"%d\0" % track if track else b"\0" for track in detections.track_ids.tolist()]
+        ids = [len(text).to_bytes(4, "little") + text + bytes(-len(text) % 4) for text in texts]
+    head = Writer().header(header).numbers("I", 0).content
+    blanks = [*_blanks(detections.class_names, boxes.shape[1]), head, *ids]
+    lengths = np.fromiter(map(len, blanks), np.intp)
+    kinds = np.empty(tails[-1] + 2, np.intp)
+    kinds[hypotheses], kinds[tails], kinds[heads] = labels[order], classes, len(blanks) - count - 1
+    kinds[tails + 1] = np.arange(len(blanks) - count, len(blanks))
+    kinds[heads + 1] += (classes + 1) * ((np.append(start.end, lengths[-count:-1]) + len(head)) % 8 > 0)
+    ends: NDArray[np.intp] = start.end + np.cumsum(lengths[kinds])
 
-    message = bytearray().join([PREFIX, start.content, *blanks[kinds].tolist()])
-    words, doubles = (np.frombuffer(message, kind, offset=len(PREFIX)) for kind in ("<u4", "<f8"))
-    corners = detections.boxes.astype(np.float64)  # in which the centre and size give back the same float32 corners
+    message = bytearray().join([PREFIX, start.content, *np.array(blanks, object)[kinds].tolist()])
+    words, doubles = (
+        np.frombuffer(message, f"<{kind}{size}", (len(message) - 4) // size, 4) for kind, size in (("u", 4), ("f", 8))
+    )
     words[ends[heads] // 4 - 1] = counts
-    doubles[(ends[hypotheses] - POSE_BYTES) // 8 - 1] = scores[order]
-    box = np.c_[(corners[:, :2] + corners[:, 2:]) / 2, np.zeros(len(corners)), corners[:, 2:] - corners[:, :2]]
-    np.put(doubles, ends[tails, None] // 8 - 1 + np.arange(-len(BOX), 0), box)
+    doubles[ends[hypotheses] // 8 - len(POSE) - 1] = scores[order]
+    np.put(doubles, ends[tails, None] // 8 + np.arange(-boxes.shape[1], 0), boxes)
+    if poses is not None:
+        np.put(doubles, ends[hypotheses, None] // 8 + np.arange(-len(POSE), 0), poses[rows])
     return bytes(message)
 
 
@@ -66,15 +92,17 @@ def decode_detections(message: bytes, class_map: ClassMap) -> tuple[Header, Dete
     header, (count,) = reader.header(), reader.numbers("I")
     if count > MAX_OBJECTS:
         raise HierLightError(f"a message has {count} detections, over the limit of {MAX_OBJECTS}")
-    hypotheses, boxes = [], np.empty((count, len(BOX)))
+    hypotheses, boxes, tracks = [], np.empty((count, BOX_2D)), np.zeros(count, np.int64)
     for row in range(count):
         reader.header()
         for _ in range(*reader.numbers("I")):
             hypotheses.append((row, reader.string(), reader.numbers("d")[0]))
-            reader.take(POSE_BYTES)
-        boxes[row] = reader.numbers("d", len(BOX))
-        reader.octets()
+            reader.take(8 * len(POSE))
+        boxes[row] = reader.numbers("d", BOX_2D)
+        if (track := reader.string()).isdecimal() and len(track) < 19:
+            tracks[row] = int(track)
     corners = np.hstack([boxes[:, :2] - np.abs(boxes[:, 3:]) / 2, boxes[:, :2] + np.abs(boxes[:, 3:]) / 2])
     if not (np.abs(corners) < 1e9).all():
         raise HierLightError("a message has a box that is not finite")
-    return header, class_map.detections(corners.astype(np.float32), hypotheses)
+    found = class_map.detections(corners.astype(np.float32), hypotheses)
+    return header, Detections(found.boxes, found.probabilities, found.class_names, tracks if tracks.any() else None)

@@ -22,6 +22,7 @@ from hierlight_ros.parameters import declare, overrides
 Options = TypeVar("Options", bound=NodeOptions)
 OutletType = TypeVar("OutletType", bound=Outlet)
 JOIN_SECONDS = 1.0
+QUEUE = 8  # of packets, for a node that is faster than the detector: it fills only in a hiccup
 
 
 class Step(LifecycleNode, Generic[Options]):
@@ -36,7 +37,7 @@ class Step(LifecycleNode, Generic[Options]):
         self.failure: Exception | None = None  # why the last configuration failed
         self.halted = threading.Event()  # of the current activation
         self.halted.set()
-        self._loaded, self._busy = False, threading.Lock()
+        self._loaded, self._connected, self._busy = False, False, threading.Lock()
         self._subscriber: Subscriber | None = None
         self._mailbox: Mailbox[Packet] | None = None
         self._threads: list[threading.Thread] = []
@@ -56,6 +57,10 @@ class Step(LifecycleNode, Generic[Options]):
 
     def apply(self, options: Options) -> None:
         """Take on new values of the live settings, or raise and change nothing."""
+
+    def wanted(self) -> bool:
+        """Whether to be connected. A node whose outputs nobody takes asks for no input."""
+        return True
 
     def connect(self) -> None:
         raise NotImplementedError
@@ -134,6 +139,9 @@ class Step(LifecycleNode, Generic[Options]):
                 self.health.done(time.monotonic() - start, packet.header.nanoseconds)
 
     def tick(self) -> None:
+        if not self.halted.is_set() and self.wanted() != self._connected:
+            self._connected = not self._connected
+            (self.connect if self._connected else self.stop_listening)()
         if self._subscriber:
             self._subscriber.tick()
         if not self.halted.is_set():
@@ -176,7 +184,8 @@ class Step(LifecycleNode, Generic[Options]):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.halted = threading.Event()
-        self.connect()
+        self._connected = False
+        self.tick()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:

@@ -3,16 +3,18 @@
 import threading
 import time
 
+from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo
 
 from hierlight_core.errors import HierLightError
+from hierlight_core.frames.flight import FlightFrame
 from hierlight_core.frames.frame import Frame, Source
 from hierlight_core.frames.sources import open_source
 from hierlight_core.geometry.camera import Intrinsics
 from hierlight_core.inference.cascade import Scene
 from hierlight_core.wire.cdr import Header
 from hierlight_ros.links import Outlet
-from hierlight_ros.messages import camera_info
+from hierlight_ros.messages import airframe_pose, camera_info
 from hierlight_ros.nodes.base import Step
 from hierlight_ros.options import CameraNodeOptions
 from hierlight_ros.packet import Packet
@@ -26,6 +28,7 @@ class CameraNode(Step[CameraNodeOptions]):
     def advertise(self) -> None:
         self._images = self.outlet(Outlet, "image")
         self._info = self.create_publisher(CameraInfo, "camera_info", 10)
+        self._poses = self.create_publisher(PoseStamped, "pose", 10)
 
     def load(self) -> None:
         if not self.options.source:
@@ -63,7 +66,8 @@ class CameraNode(Step[CameraNodeOptions]):
         start = time.monotonic()
         stamp = max(self.get_clock().now().nanoseconds - round(1e9 * (waited + self.options.capture_latency)), 0)
         header = Header.at(stamp, self.options.frame_id)
-        self._images.send(Packet(header, Scene(frame.image)))
+        if isinstance(frame, FlightFrame) and self._poses.get_subscription_count():
+            self._poses.publish(airframe_pose(header, frame.pose))
         if self._info.get_subscription_count():
             height, width = frame.image.shape[:2]
             degrees = self.options.field_of_view
@@ -71,4 +75,5 @@ class CameraNode(Step[CameraNodeOptions]):
                 Intrinsics.from_field_of_view(width, height, degrees) if degrees else frame.intrinsics
             )
             self._info.publish(camera_info(header, width, height, intrinsics))
+        self._images.send(Packet(header, Scene(frame.image)))
         self.health.done(time.monotonic() - start, stamp)

@@ -3,6 +3,7 @@
 from hierlight_core.inference.detector import BaseDetector
 from hierlight_core.inference.selection import Selector
 from hierlight_core.inference.stock import open_detector
+from hierlight_core.inference.tiling import Tiling
 from hierlight_ros.links import DetectionsOutlet
 from hierlight_ros.nodes.base import Step
 from hierlight_ros.options import DetectorNodeOptions
@@ -22,6 +23,7 @@ class DetectorNode(Step[DetectorNodeOptions]):
     def load(self) -> None:
         runtime = self.host.runtime(self.options)
         self._detector = open_detector(runtime, self.options.size)
+        self._tiling = Tiling(self.options, runtime.model)
         self._reporter = Reporter(self, runtime.model) if self.options.last else None
         self.apply(self.options)
         self._detector.prepare(self.options.frame_height, self.options.frame_width)
@@ -47,7 +49,7 @@ class DetectorNode(Step[DetectorNodeOptions]):
 
     def process(self, packet: Packet) -> None:
         assert self._detector and packet.scene
-        packet = packet.with_detections(self._detector(packet.scene.image, self._threshold))
+        packet = packet.with_detections(self._tiling.detect(self._detector, packet.scene.image, self._threshold))
         if self._reporter:
             self._reporter.send(packet)
         else:

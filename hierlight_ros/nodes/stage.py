@@ -5,15 +5,14 @@ import numpy as np
 from hierlight_core.errors import HierLightError
 from hierlight_core.inference.cascade import Stage
 from hierlight_core.inference.selection import Selector
+from hierlight_core.inference.tiling import Tiling
 from hierlight_core.wire.class_map import ClassMap
 from hierlight_ros.links import Deliver, DetectionsOutlet
-from hierlight_ros.nodes.base import Step
+from hierlight_ros.nodes.base import QUEUE, Step
 from hierlight_ros.options import StageNodeOptions
 from hierlight_ros.packet import Packet
 from hierlight_ros.reporter import Reporter
 from hierlight_ros.subscribers import DetectionsSubscriber
-
-QUEUE = 8  # a stage is faster than the detector, so this fills only in a hiccup
 
 
 class StageNode(Step[StageNodeOptions]):
@@ -24,11 +23,12 @@ class StageNode(Step[StageNodeOptions]):
     def load(self) -> None:
         runtime, level = self.host.runtime(self.options), self.options.level
         self._stage = Stage(runtime, level, self.options)
+        self._tiling = Tiling(self.options, runtime.model)
         rules = self.options.class_map if level == 1 else ""
         self._class_map = ClassMap(self._stage.classes, self._stage.entry.hierarchy, rules, groups=level == 1)
         self._output = self.outlet(DetectionsOutlet, f"stage_{level}/detections")
         self._output.shown = self._stage.branches
-        self._reporter = Reporter(self, runtime.model) if level == runtime.model.depth else None
+        self._reporter = Reporter(self, runtime.model) if self.options.last and level == runtime.model.depth else None
         self.apply(self.options)
 
     def unload(self) -> None:
@@ -69,7 +69,7 @@ class StageNode(Step[StageNodeOptions]):
             self.health.warn(f"passed on detections that lack their frame: {error}", "missing_frame")
             packet = Packet(packet.header, None, detections)
         else:
-            packet = packet.with_detections(self._stage(packet.scene, detections))
+            packet = packet.with_detections(self._stage(packet.scene, detections, self._tiling.passes(packet.image)))
         if self._reporter:
             self._reporter.send(packet)
         else:

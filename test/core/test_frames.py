@@ -131,7 +131,7 @@ def test_the_virtual_cameras_boxes_lie_on_what_it_shows(tilt):
     flight = Flight(Ground(image, objects, 0.1), FlightPlan(yaw_rate=20, tilt=tilt, altitude=20, field_of_view=100))
     for frame in map(flight.frame, (25, 35, 42)):
         x, y, width, height = cv2.boundingRect((frame.image[:, :, 0] > 127).astype(np.uint8))
-        assert frame.identities.tolist() == [1]
+        assert frame.truth.track_ids.tolist() == [2]
         np.testing.assert_allclose(frame.truth.boxes[0], [x, y, x + width, y + height], atol=3)
 
 

@@ -45,7 +45,9 @@ def test_a_changed_manifest_is_refused_with_its_cause(folder, change, cause):
 
 def test_saving_over_a_model_drops_its_old_parts_and_keeps_the_users_files(folder):
     (folder / "notes.txt").write_text("mine")
-    Model.open(folder).without_cascade().save(folder)
+    model = Model.open(folder)
+    files = {name: content for name, content in model.files.items() if not name.startswith("cascade")}
+    Model(model.name, model.manifest, files).changed(cascade=None).save(folder)
     assert Model.open(folder).depth == 0
     assert not list(folder.glob("cascade*"))
     assert (folder / "notes.txt").read_text() == "mine"

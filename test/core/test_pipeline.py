@@ -111,6 +111,13 @@ def test_duplicates_are_suppressed_by_their_final_label():
         select(classes="boat")
 
 
+def test_a_walkers_second_class_and_upper_half_are_dropped_but_not_their_bicycle():
+    corners = np.array([[0, 0, 10, 30], [0, 0, 10, 21], [0, 0, 10, 12], [0, 10, 10, 32]], np.float32)
+    scores = np.array([[0.9, 0.3, 0], [0.2, 0.6, 0], [0.5, 0, 0], [0.01, 0, 0.4]], np.float32)
+    detections = Detections(corners, scores, ("pedestrian", "people", "bicycle"))
+    assert Selector(OutputOptions(), detections.class_names, 0.2)(detections).labels.tolist() == [0, 2]
+
+
 def test_a_class_map_spreads_renames_and_keeps_the_unknown():
     class_map = ClassMap(("car", "pedestrian", "people"), rules="Person = pedestrian|people, 2=car")
     hypotheses = [(0, "person", 0.5), (1, "2", 0.25), (2, "kite", 0.75), (2, "CAR", 0.125)]

@@ -17,7 +17,7 @@ def test_the_graph_gives_the_pipelines_detections_when_the_camera_outruns_it(rig
     images = [frame.image for frame in street_frames(0, 20, 40, 60, 79)]
     expected = [pipeline(image) for image in images]
     if composed:
-        rig.start("pipeline_node")
+        rig.start("pipeline_node", track=False)
     else:
         rig.start("detector_node", last=False)
         rig.start_stages(pipeline.model.depth)

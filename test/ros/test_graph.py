@@ -10,9 +10,27 @@ from hierlight_ros.options import GraphOptions
 
 
 def test_there_is_one_stage_per_level_and_a_camera_only_with_a_source():
-    assert [node.name for node in plan_nodes(GraphOptions(), 2)] == ["detector", "stage_1", "stage_2", "visualizer"]
-    camera, detector, _ = plan_nodes(GraphOptions(source="0", cascade=False), 2)
+    names = [node.name for node in plan_nodes(GraphOptions(), 2)]
+    assert names == ["detector", "stage_1", "stage_2", "tracker", "locator", "visualizer"]
+    camera, detector, *_ = plan_nodes(GraphOptions(source="0", cascade=False, track=False), 2)
     assert (camera.name, detector.parameters) == ("camera", {"last": True})
+
+
+def test_stills_are_not_tracked_unless_asked(tmp_path):
+    tracked = [
+        any(node.name == "tracker" for node in plan_nodes(GraphOptions(source=str(tmp_path), track=track), 1))
+        for track in (None, True)
+    ]
+    assert tracked == [False, True]
+
+
+def test_camera_info_follows_the_image_and_other_inputs_are_remapped():
+    launch, _ = plan_launch({"image": "/cam/image_raw", "remap": "pose:=/mavros/pose"})
+    assert dict(launch.remappings()) == {
+        "image": "/cam/image_raw",
+        "camera_info": "/cam/camera_info",
+        "pose": "/mavros/pose",
+    }
 
 
 def test_composed_is_one_process_with_typed_parameters():
@@ -30,7 +48,13 @@ def test_separate_processes_follow_the_models_depth():
 def test_a_parameter_file_shapes_the_graph_unless_an_argument_overrides_it(tmp_path):
     (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters: {source: flight, cascade: false}")
     arguments = {"composed": "false", "params_file": str(tmp_path / "p.yaml")}
-    assert [process.name for process in plan_launch(arguments)[1]] == ["camera", "detector", "visualizer"]
+    assert [process.name for process in plan_launch(arguments)[1]] == [
+        "camera",
+        "detector",
+        "tracker",
+        "locator",
+        "visualizer",
+    ]
     assert "stage_1" in [process.name for process in plan_launch(arguments | {"cascade": "true"})[1]]
 
 
@@ -42,7 +66,13 @@ def test_a_bad_argument_stops_the_launch(name, text):
 
 def test_replay_has_no_camera_a_scoring_threshold_and_a_node_that_ends_the_launch():
     _, (graph, replay) = plan_replay({"bag": "flight", "every": "2", "size": "640"})
-    assert graph.parameters | {"every": 2} == {"source": "", "confidence": 0.001, "size": 640, "every": 2}
+    assert graph.parameters | {"every": 2} == {
+        "source": "",
+        "confidence": 0.001,
+        "track": False,
+        "size": 640,
+        "every": 2,
+    }
     assert (replay.parameters, replay.finishes) == ({"bag": "flight", "every": 2}, True)
     with pytest.raises(HierLightError, match="bag is empty"):
         plan_replay({})

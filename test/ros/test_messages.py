@@ -1,16 +1,19 @@
 """Our packed messages against rclpy's own serialiser."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from rig import assert_same, image_message
 from sensor_msgs.msg import Image
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from hierlight_core import Detections, HierLightError, boxes
+from hierlight_core.geometry.ground import Places
 from hierlight_core.wire.cdr import Header
 from hierlight_core.wire.class_map import ClassMap
-from hierlight_core.wire.detections import decode_detections, encode_detections
+from hierlight_core.wire.detections import decode_detections, encode_detections, encode_places
 from hierlight_core.wire.images import ImageMessage, encode_image
 
 NAMES = ("car", "pedestrian", "van", "vélo", "awning-tricycle")
@@ -46,6 +49,28 @@ def test_rclpy_reads_our_images_and_we_read_its(letters):
     theirs = image_message(image, 3, "f" * letters)
     assert deserialize_message(encode_image(Header(3, 0, "f" * letters), image), Image) == theirs
     np.testing.assert_array_equal(ImageMessage(serialize_message(theirs)).pixels(), image)
+
+
+@pytest.mark.parametrize("letters", range(9))
+def test_track_ids_of_any_length_and_places_reach_rclpy(letters):
+    header, ids = Header(1, 2, "f" * letters), np.array([0, *(10**power + 7 for power in range(14))])
+    detections = dataclasses.replace(random_detections(letters, len(ids)), track_ids=ids)
+    message = deserialize_message(encode_detections(header, detections), Detection2DArray)
+    assert_same(message, detections)
+    assert [d.id for d in message.detections] == ["", *map(str, ids[1:])]
+    assert decode_detections(serialize_message(message), ClassMap(NAMES))[1].track_ids.tolist() == ids.tolist()
+
+    random = np.random.default_rng(0)
+    places = Places(np.array([2, 5, 9]), random.random((3, 3)), random.random((3, 3, 3)), random.random(3))
+    message = deserialize_message(encode_places(header, detections, places), Detection3DArray)
+    assert [d.id for d in message.detections] == ["17", "10007", "100000007"]
+    for d, position, covariance, extent in zip(
+        message.detections, places.positions, places.covariances, places.extents, strict=True
+    ):
+        assert (d.bbox.center.position.x, d.bbox.center.position.z, d.bbox.size.y) == (position[0], position[2], extent)
+        for result in d.results:
+            assert result.pose.pose == d.bbox.center
+            np.testing.assert_array_equal(result.pose.covariance.reshape(6, 6)[:3, :3], covariance)
 
 
 def test_a_damaged_message_is_an_error_with_a_cause():

@@ -2,6 +2,7 @@
 
 import array
 import itertools
+import re
 import signal
 import subprocess
 import sys
@@ -96,7 +97,7 @@ def test_the_shipped_parameter_file_runs_a_source_to_annotated_frames(rig, stree
 
 
 def test_lifecycle_and_run_time_parameters(rig, street):
-    rig.start("pipeline_node", cascade=False, autostart=False)
+    rig.start("pipeline_node", cascade=False, track=False, autostart=False)
     results, camera, seconds = rig.listen(), rig.node.create_publisher(Image, "image", 1), itertools.count(1)
 
     def go(*steps):
@@ -167,4 +168,5 @@ def test_the_demo_flies_prints_its_figures_and_writes_a_video(tmp_path):
     assert "frames/s" in result.stdout
     assert "ms median" in result.stdout
     assert cv2.VideoCapture(str(tmp_path / "demo-output" / "demo-1.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 5
-    assert cv2.imread(str(tmp_path / "demo-output" / "demo-1.jpg")).shape == (720, 1280, 3)
+    assert cv2.imread(str(tmp_path / "demo-output" / "demo-1.jpg")).shape == (720, 1280 + 720, 3)
+    assert int(re.search(r"ground +(\d+) objects", result.stdout)[1]) > 15

@@ -11,7 +11,7 @@ from support import VAL, needs_data, run, write_streets
 @needs_data
 def test_replaying_the_validation_images_scores_as_evaluate_does(rig, tmp_path, capsys):
     run(capsys, "record", "--data", VAL, "--out", tmp_path / "bag", "--compressed")
-    rig.start("pipeline_node", confidence=0.001)
+    rig.start("pipeline_node", confidence=0.001, track=False)
     assert rig.start("replay_node", bag=tmp_path / "bag").wait(300) == 0
     assert "replayed 85 frames; 0 timed out" in rig.log
     direct = json.loads(run(capsys, "evaluate", "--data", VAL, "--json")[1])
