@@ -48,7 +48,7 @@ def running(plans: Sequence[NodePlan]) -> Iterator[list[subprocess.Popen[bytes]]
 
 
 def measure(node: Node, arguments: dict[str, str]) -> tuple[float, float, float, float]:
-    """Return the median latency in ms, the rate, the resident MB of all processes, and seconds to the first result."""
+    """Return the median latency in ms, the rate, the resident MB (shared pages once), and seconds to the first result."""
     results: list[tuple[float, float]] = []
 
     def record(message: bytes) -> None:
@@ -60,7 +60,7 @@ def measure(node: Node, arguments: dict[str, str]) -> tuple[float, float, float,
             if any(process.poll() is not None for process in processes):
                 raise SystemExit("a node ended early")
             rclpy.spin_once(node, timeout_sec=1)
-        resident = sum(psutil.Process(process.pid).memory_info().rss for process in processes) / 1e6
+        resident = sum(psutil.Process(process.pid).memory_full_info().pss for process in processes) / 1e6
     node.destroy_subscription(subscription)
     steady = results[WARM_UP:]
     latency = 1000 * statistics.median(arrival - stamp for arrival, stamp in steady)
@@ -88,7 +88,7 @@ def main() -> None:
     keep_freed_memory()
     sample = max(read_dataset(arguments.data, "val").samples, key=lambda sample: len(sample.labels))
     rclpy.init()
-    node, pipeline = Node("benchmark"), Pipeline.load(arguments.model)
+    node, pipeline = Node("benchmark"), Pipeline.load(arguments.model, track=True)
     with tempfile.TemporaryDirectory() as folder:
         video = VideoWriter(Path(folder, "frames.mp4"), FAST_RATE)
         frame = cv2.resize(read_image(sample.path), (arguments.width, arguments.width * 9 // 16))

@@ -24,6 +24,8 @@
     end: auto
     # Take every Nth frame (at least 1)
     every: 1
+    # Invert mono16 images, for a thermal camera whose counts fall with heat
+    black_hot: false
     # Configure and activate without waiting for a lifecycle manager
     autostart: true
     # Frames a second for files; auto is a recording's own rate, and 5 for stills (from 0.01 to 1000)
@@ -45,9 +47,9 @@
     # Also detect in overlapping tiles, where a frame is larger than one
     tiles: false
     # A tile is scaled by this; its long side is `size` over it (from 0.1 to 4)
-    tile_scale: 1.0
+    tile_scale: 0.75
     # Least detector score that reaches the cascade; a lower `confidence` lowers it (from 0 to 1)
-    proposal_threshold: 0.03
+    proposal_threshold: 0.05
     # Width of the frames to prepare for; only the aspect matters (from 1 to 32000)
     frame_width: 1920
     # Height of the frames to prepare for (from 1 to 32000)

@@ -14,6 +14,7 @@ from hierlight_core.hierarchy.routing import Calibration
 from hierlight_core.hierarchy.tree import Tree
 
 FORMAT_VERSION = 1
+EXTERNAL_DATA = b"\x08location\x12"  # how ONNX spells the key that names another file
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).with_name("pretrained")
 
@@ -80,6 +81,8 @@ class Model:
         for file, content in files.items():
             if hashlib.sha256(content).hexdigest() != manifest.checksums[file]:
                 raise HierLightError(f"{folder / file}: truncated or changed (wrong checksum); copy the model again")
+            if file.endswith(".onnx") and EXTERNAL_DATA in content:
+                raise HierLightError(f"{folder / file}: refers to weights outside the file, which is not allowed")
         return cls(folder.resolve().name, manifest, files)
 
     def file(self, name: str) -> bytes:
@@ -146,6 +149,8 @@ def _read(folder: Path, name: str) -> bytes:
         raise HierLightError(f"{folder / MANIFEST}: lists {name}, which is outside the folder")
     if not (folder / name).is_file():
         raise HierLightError(f"{folder / name}: missing, so this is not a whole model folder")
+    if folder.parent != SHIPPED and (folder / name).resolve().parent != folder.resolve():  # colcon may link ours
+        raise HierLightError(f"{folder / name}: is a link to outside the folder; copy the file itself")
     return (folder / name).read_bytes()
 
 

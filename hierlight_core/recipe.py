@@ -13,10 +13,7 @@ from hierlight_core.settings import Settings, setting
 @dataclasses.dataclass(frozen=True)
 class DetectorRecipe(Settings):
     architecture: str = setting("hierlight-n", "A shipped architecture's name, or a YAML file")
-    size: int = setting(960, "Long side of the frames that training crops are cut from", (64, 4096))
-    run_size: int | None = setting(
-        None, "Long side that the model is calibrated for and runs at by default; auto is `size`", (64, 4096), kind=int
-    )
+    size: int = setting(960, "Long side of the frame that the model is trained for, and its default", (64, 4096))
     crop: int = setting(320, "Side of a training crop; a multiple of 32", (64, 2048))
     batch: int = setting(12, "Crops per step", (2, 4096))
     epochs: float = setting(300.0, "Length of the run. An epoch has as many crops as there are images", (0, math.inf))

@@ -1,11 +1,14 @@
 """One process's nodes: what they share, their start, their loop and their end."""
 
 import dataclasses
+import os
 import signal
 import sys
+import tempfile
 import time
 import weakref
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import rclpy
@@ -64,9 +67,20 @@ class Host:
                     node.tick()
 
 
+def _ensure_log_folder() -> None:
+    """rclpy refuses to start without one, and a drone's home is often read-only."""
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+    try:
+        (home / "log").mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home / "log").close()
+    except OSError:
+        os.environ.setdefault("ROS_LOG_DIR", str(Path(tempfile.gettempdir(), f"ros-log-{os.getuid()}")))
+
+
 def serve(body: Callable[[Host], object], argv: Sequence[str] | None = None) -> int:
     """Run `body` in a fresh host, and return the exit status. SIGINT and SIGTERM end `Host.spin`."""
     prepare_for_large_frames()
+    _ensure_log_folder()
     # rclpy's own handlers would destroy the context under threads that are still publishing.
     rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)
     host = Host()

@@ -23,6 +23,7 @@ from hierlight_core.settings import Settings, setting
 
 @dataclasses.dataclass(frozen=True)
 class NodeOptions(Settings):
+    black_hot: bool = setting(False, "Invert mono16 images, for a thermal camera whose counts fall with heat")
     autostart: bool = setting(True, "Configure and activate without waiting for a lifecycle manager")
 
 

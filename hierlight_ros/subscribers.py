@@ -42,7 +42,7 @@ class CameraSubscriber:
         self.topic, self._reliability, compressed = topic, reliability, topic == self._compressed
 
         def receive(content: bytes) -> None:
-            message = ImageMessage(content, compressed)
+            message = ImageMessage(content, compressed, self._node.options.black_hot)
             self._deliver(Packet(message.header, message))
 
         qos = QoSProfile(depth=self._depth, reliability=reliability)

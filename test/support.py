@@ -1,7 +1,10 @@
 """What several test files need: real data where it is present, and small made-up data."""
 
+import contextlib
+import http.server
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -82,3 +85,22 @@ def run(capsys, *arguments):
     """Run the command line in this process. Return its status, stdout and stderr."""
     status = main(list(map(str, arguments)))
     return status, *capsys.readouterr()
+
+
+class Stream(http.server.BaseHTTPRequestHandler):
+    """A motion JPEG camera whose frames get brighter, and which hangs up after 100 of them."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        with contextlib.suppress(OSError):
+            for level in range(100):
+                jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), 2 * level, np.uint8))[1].tobytes()
+                self.wfile.write(
+                    b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+                )
+                time.sleep(0.02)
+
+    def log_message(self, *_):
+        pass

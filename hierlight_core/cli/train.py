@@ -28,10 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     from hierlight_core.model import Model
 
     start = Model.open(arguments.start) if arguments.start else None
-    earlier = start.manifest.detector.training[-1]["recipe"] if start and start.manifest.detector.training else {}
-    inherited = {"size": earlier.get("size"), "licence": start and start.manifest.licence}
-    if start and not (arguments.size or arguments.recipe):
-        inherited["run_size"] = start.manifest.detector.size
+    inherited = {"size": start.manifest.detector.size, "licence": start.manifest.licence} if start else {}
     recipe = recipe_from(arguments, inherited)
     find_splits(arguments.data)
 

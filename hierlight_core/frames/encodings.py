@@ -39,7 +39,13 @@ ENCODINGS |= _PLANAR | _PAIRED
 
 
 def to_bgr(
-    data: bytes | memoryview, encoding: str, width: int, height: int, step: int, big_endian: bool = False
+    data: bytes | memoryview,
+    encoding: str,
+    width: int,
+    height: int,
+    step: int,
+    big_endian: bool = False,
+    black_hot: bool = False,
 ) -> Image:
     """Return the picture in a raw image's buffer. Packed bgr8 is not copied; 16 bits are scaled by percentiles."""
     name = encoding.lower()
@@ -61,4 +67,5 @@ def to_bgr(
     pixels = np.ndarray((rows, width, channels), kind, data, strides=(step, channels * depth, depth))
     if depth > 1:
         pixels = stretch(pixels[:, :, :3] if channels == 4 else pixels)
+        pixels = 255 - pixels if black_hot and code == cv2.COLOR_GRAY2BGR else pixels
     return np.ascontiguousarray(pixels) if code is None else cv2.cvtColor(pixels, code)

@@ -51,7 +51,7 @@ class Selector:
 
 
 def _duplicates(ranked: Detections, iou: float) -> tuple[Rows, Rows]:
-    """Return the pairs that are one object: a pedestrian who is also "people", or their upper half, but not their bicycle."""
+    """Return the pairs that are one object: a pedestrian and their upper half or "people", not their bicycle."""
     better, worse, overlaps = overlapping_pairs(ranked.boxes, NESTED_IOU * iou)
     areas, labels, scores = boxes.areas(ranked.boxes), ranked.labels, ranked.scores
     shares = ranked.probabilities / scores[:, None]

@@ -107,8 +107,8 @@ class Tracker:
         ]
         centres, half, velocities = boxes.centres(tracks.boxes), boxes.sizes(tracks.boxes) / 2, tracks.velocities
         if motion is not None:
-            turn = motion[:, :2].T
-            centres, half, velocities = centres @ turn + motion[:, 2], half * np.hypot(*turn[0]), velocities @ turn
+            turn, shift = motion[:, :2].T.astype(np.float32), motion[:, 2].astype(np.float32)
+            centres, half, velocities = centres @ turn + shift, half * np.hypot(*turn[0]), velocities @ turn
         centres = centres + velocities * min(step, self.options.track_memory)
         moved = np.hstack([centres - half, centres + half]).astype(np.float32)
         return dataclasses.replace(tracks, boxes=moved, velocities=velocities, unseen=tracks.unseen + max(step, 1e-6))
@@ -123,6 +123,7 @@ def _match(tracks: _Tracks, found: Detections, strong: NDArray[np.bool_]) -> tup
     old, new = old[across], new[across] - len(tracks.ids)
     agreement = tracks.evidence[old, found.labels[new]] / tracks.evidence.max(axis=1)[old]
     likeness = overlaps[across] * (0.7 + 0.3 * agreement) / (1 + 0.3 * tracks.unseen[old])
+    likeness *= np.minimum(0.5 + tracks.sightings[old] / 20, 1)  # so that a stray duplicate cannot take over a track
     order = np.argsort(-likeness - strong[new], kind="stable")
     old, new, matches = old[order], new[order], [np.empty((2, 0), np.intp)]
     while len(old):  # a pair is settled once it is the best that is left for both of its sides

@@ -116,7 +116,7 @@ def _detector_model(
     if entry is None:
         assert job.start
         entry = job.start.manifest.detector
-    entry = msgspec.structs.replace(entry, size=job.recipe.run_size or entry.size, reference=())
+    entry = msgspec.structs.replace(entry, reference=())
     manifest = Manifest(classes=calibration.class_names, licence=job.recipe.licence, detector=entry)
     model = Model(job.out.name, manifest, export_detector(network))
     confidence = Outcome(calibration, propose(model, calibration, images, SCORING_CONFIDENCE)).best_threshold()

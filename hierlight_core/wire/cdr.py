@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from hierlight_core.errors import HierLightError
 
 PREFIX = b"\0\1\0\0"  # little-endian; alignment counts from its end
+TRUNCATED = "a message ends in the middle of a field"
 
 
 class Header(NamedTuple):
@@ -55,19 +56,19 @@ class Writer:
 
 class Reader:
     def __init__(self, message: bytes):
-        self._view, self._at = memoryview(message)[len(PREFIX) :], 0
-        self._order = "<" if message[1:2] == b"\1" else ">"
+        self._view, self.at = memoryview(message)[len(PREFIX) :], 0
+        self.order = "<" if message[1:2] == b"\1" else ">"
 
     def numbers(self, code: str, count: int = 1) -> tuple[Any, ...]:
         size = struct.calcsize(code)
-        self._at += -self._at % size
-        return struct.unpack(f"{self._order}{count}{code}", self.take(size * count))
+        self.at += -self.at % size
+        return struct.unpack(f"{self.order}{count}{code}", self.take(size * count))
 
     def take(self, size: int) -> memoryview:
-        self._at += size
-        if self._at > len(self._view):
-            raise HierLightError("a message ends in the middle of a field")
-        return self._view[self._at - size : self._at]
+        self.at += size
+        if self.at > len(self._view):
+            raise HierLightError(TRUNCATED)
+        return self._view[self.at - size : self.at]
 
     def octets(self) -> memoryview:
         return self.take(*self.numbers("I"))

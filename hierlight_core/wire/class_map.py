@@ -1,9 +1,9 @@
 """Translate the class names of any detector into a model's classes."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hierlight_core.boxes import Boxes
 from hierlight_core.detections import Detections
@@ -37,18 +37,24 @@ class ClassMap:
                 )
             self._columns[theirs.strip().casefold()] = [column for name in names for column in ours[name]]
 
-    def detections(self, boxes: Boxes, hypotheses: Sequence[tuple[int, str, float]]) -> Detections:
-        """Build detections from hypotheses of row, name and score."""
-        columns = {name: self._columns.get(name.casefold()) for _, name, _ in hypotheses}
-        unknown = [name for name, known in columns.items() if known is None]
+    def detections(
+        self,
+        boxes: Boxes,
+        names: Sequence[str],
+        rows: NDArray[np.intp],
+        labels: NDArray[np.intp],
+        scores: NDArray[np.float64],
+    ) -> Detections:
+        """Build detections from hypotheses: each has a row, a label that indexes `names`, and a score."""
+        unknown = [name for name in names if name.casefold() not in self._columns]
         if len(unknown) > MAX_UNKNOWN:
             raise HierLightError(f"a message has {len(unknown)} unknown classes, over the limit of {MAX_UNKNOWN}")
-        if not all(math.isfinite(score) for _, _, score in hypotheses):
-            raise HierLightError("a message has a score that is not finite")
-        columns |= {name: [column] for column, name in enumerate(unknown, len(self.classes))}
-        names = (*self.classes, *unknown) or ("",)
-        probabilities = np.zeros((len(boxes), len(names)), np.float32)
-        cells = [(row, column, score) for row, name, score in hypotheses for column in columns[name] or ()]
-        table = np.array(cells).reshape(-1, 3)
-        np.maximum.at(probabilities, (table[:, 0].astype(int), table[:, 1].astype(int)), table[:, 2].clip(max=1))
-        return Detections(boxes, probabilities, names)
+        class_names = (*self.classes, *unknown) or ("",)
+        probabilities = np.zeros((len(boxes), len(class_names)), np.float32)
+        for label, name in enumerate(names):
+            own = labels == label
+            for column in (
+                [len(self.classes) + unknown.index(name)] if name in unknown else self._columns[name.casefold()]
+            ):
+                probabilities[rows[own], column] = np.maximum(probabilities[rows[own], column], scores[own].clip(max=1))
+        return Detections(boxes, probabilities, class_names)

@@ -9,7 +9,7 @@ from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.geometry.ground import Places
 from hierlight_core.options import MAX_OBJECTS
-from hierlight_core.wire.cdr import PREFIX, Header, Reader, Writer
+from hierlight_core.wire.cdr import PREFIX, TRUNCATED, Header, Reader, Writer
 from hierlight_core.wire.class_map import ClassMap
 
 POSE = (0.0,) * 6 + (1.0,) + (0.0,) * 36  # of a hypothesis: no position, the unit quaternion, no covariance
@@ -92,17 +92,49 @@ def decode_detections(message: bytes, class_map: ClassMap) -> tuple[Header, Dete
     header, (count,) = reader.header(), reader.numbers("I")
     if count > MAX_OBJECTS:
         raise HierLightError(f"a message has {count} detections, over the limit of {MAX_OBJECTS}")
-    hypotheses, boxes, tracks = [], np.empty((count, BOX_2D)), np.zeros(count, np.int64)
-    for row in range(count):
-        reader.header()
-        for _ in range(*reader.numbers("I")):
-            hypotheses.append((row, reader.string(), reader.numbers("d")[0]))
-            reader.take(8 * len(POSE))
-        boxes[row] = reader.numbers("d", BOX_2D)
-        if (track := reader.string()).isdecimal() and len(track) < 19:
-            tracks[row] = int(track)
+    body = message[len(PREFIX) :]
+    words, doubles = (
+        np.frombuffer(body, f"{reader.order}{kind}{size}", len(body) // size) for kind, size in (("u", 4), ("f", 8))
+    )
+    try:
+        counts, names, score_places, box_places, ids = _walk(
+            body, words.astype(np.uint32, copy=False).data, reader.at // 4, count
+        )
+        scores, boxes = doubles[score_places], doubles[np.array(box_places, np.intp)[:, None] + np.arange(BOX_2D)]
+    except IndexError as error:
+        raise HierLightError(TRUNCATED) from error
     corners = np.hstack([boxes[:, :2] - np.abs(boxes[:, 3:]) / 2, boxes[:, :2] + np.abs(boxes[:, 3:]) / 2])
-    if not (np.abs(corners) < 1e9).all():
-        raise HierLightError("a message has a box that is not finite")
-    found = class_map.detections(corners.astype(np.float32), hypotheses)
+    if not ((np.abs(corners) < 1e9).all() and np.isfinite(scores).all()):
+        raise HierLightError("a message has a box or a score that is not finite")
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    hypotheses = np.repeat(np.arange(count), counts), np.fromiter(map(numbers.__getitem__, names), np.intp), scores
+    found = class_map.detections(
+        corners.astype(np.float32), [name.decode(errors="replace") for name in numbers], *hypotheses
+    )
+    tracks = np.array([int(text) if text.isdigit() and len(text) < 19 else 0 for text in ids], np.int64)
     return header, Detections(found.boxes, found.probabilities, found.class_names, tracks if tracks.any() else None)
+
+
+def _walk(
+    body: bytes, words: memoryview, at: int, count: int
+) -> tuple[list[int], list[bytes], list[int], list[int], list[bytes]]:
+    """Return each detection's number of hypotheses, their names, where their scores and the boxes lie, and the ids.
+
+    Strings make every offset depend on the last, so this is a loop. `at` counts words of 4 bytes; places count 8.
+    """
+    counts, names, scores, boxes, ids = [], [], [], [], []
+    for _ in range(count):
+        at += 3 + (words[at + 2] + 3) // 4  # the header
+        counts.append(words[at])
+        at += 1
+        for _ in range(counts[-1]):
+            length = words[at]
+            names.append(body[4 * at + 4 : 4 * at + 3 + length])
+            place = (4 * at + length + 11) // 8
+            scores.append(place)
+            at = 2 * (place + 1 + len(POSE))
+        boxes.append((at + 1) // 2)
+        at = 2 * (boxes[-1] + BOX_2D)
+        ids.append(body[4 * at + 4 : 4 * at + 3 + words[at]])
+        at += 1 + (words[at] + 3) // 4
+    return counts, names, scores, boxes, ids

@@ -37,6 +37,7 @@ class ImageMessage:
 
     content: bytes
     compressed: bool = False
+    black_hot: bool = False
 
     @property
     def header(self) -> Header:
@@ -56,4 +57,4 @@ class ImageMessage:
             return decode_image(bytes(reader.octets()), "compressed image")
         (height, width), encoding = reader.numbers("I", 2), reader.string()
         (big_endian,), (step,) = reader.numbers("B"), reader.numbers("I")
-        return to_bgr(reader.octets(), encoding, width, height, step, bool(big_endian))
+        return to_bgr(reader.octets(), encoding, width, height, step, bool(big_endian), self.black_hot)

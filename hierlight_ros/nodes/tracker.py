@@ -42,7 +42,7 @@ class TrackerNode(Step[TrackerNodeOptions]):
 
     def connect(self) -> None:
         topic, manifest = f"stage_{self._level}/detections", self._model.manifest
-        class_map = ClassMap(manifest.classes, manifest.cascade and manifest.cascade.hierarchy, groups=False)
+        class_map = ClassMap(manifest.classes, manifest.cascade.hierarchy if manifest.cascade else None, groups=False)
 
         def remote(deliver: Deliver) -> DetectionsSubscriber:
             return DetectionsSubscriber(self, deliver, topic, class_map, camera=self._level == 0)

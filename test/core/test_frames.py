@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from support import write_visdrone
+from support import Stream, write_visdrone
 
 from hierlight_core import Detections, HierLightError
-from hierlight_core.frames.encodings import to_bgr
+from hierlight_core.frames.encodings import ENCODINGS, to_bgr
 from hierlight_core.frames.flight import Flight, FlightPlan, Ground
 from hierlight_core.frames.images import decode_image
 from hierlight_core.frames.sources import open_source
@@ -45,12 +45,19 @@ def test_each_encoding_gives_the_colour_that_it_spells(encoding, padding):
     np.testing.assert_allclose(image, np.full((4, 4, 3), [B, G, R]), atol=3)
 
 
+@pytest.mark.parametrize("encoding", ["mono8", "8UC1"])
+def test_grey_fills_all_three_channels(encoding):
+    assert to_bgr(bytes([7, 9, 0, 0]), encoding, 2, 1, 4).tolist() == [[[7] * 3, [9] * 3]]
+
+
 @pytest.mark.parametrize("order", "<>")
 def test_a_hot_spot_does_not_flatten_a_thermal_image(order):
     counts = np.tile(np.linspace(7800, 8300, 640), (512, 1)).astype(f"{order}u2")
     counts[100:108, 100:108] = 30000
     image = to_bgr(counts.tobytes(), "mono16", 640, 512, 1280, big_endian=order == ">")
     np.testing.assert_allclose(image[0, :, 0], np.linspace(0, 255, 640), atol=2)
+    inverted = to_bgr(counts.tobytes(), "mono16", 640, 512, 1280, big_endian=order == ">", black_hot=True)
+    np.testing.assert_array_equal(inverted, 255 - image)
 
 
 @pytest.mark.parametrize(
@@ -83,23 +90,36 @@ def test_a_photo_is_turned_as_its_exif_says():
     assert decode_image(file.getvalue(), "photo").shape == (30, 20, 3)
 
 
-class Stream(http.server.BaseHTTPRequestHandler):
-    """A motion JPEG camera whose frames get brighter, and which hangs up after 100 of them."""
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".bmp"])
+def test_a_damaged_image_decodes_or_gets_a_clear_error(street, suffix):
+    random, whole, refused = np.random.default_rng(0), cv2.imencode(suffix, street.image[:40, :60])[1].ravel(), 0
+    for _ in range(200):
+        content = whole[: random.choice([len(whole), random.integers(1, len(whole))])].copy()
+        content[random.integers(min(len(content), random.choice([40, 10**6])), size=2)] = random.integers(256, size=2)
+        try:
+            image = decode_image(content.tobytes(), "photo")
+            assert (image.dtype, image.shape[2]) == (np.uint8, 3)
+        except HierLightError:
+            refused += 1
+    assert refused
 
-    def do_GET(self):
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        self.end_headers()
-        with contextlib.suppress(OSError):
-            for level in range(100):
-                jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), 2 * level, np.uint8))[1].tobytes()
-                self.wfile.write(
-                    b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
-                )
-                time.sleep(0.02)
 
-    def log_message(self, *_):
-        pass
+def test_any_raw_image_converts_or_gets_a_clear_error():
+    random, converted = np.random.default_rng(0), 0
+    for encoding in random.choice(list(ENCODINGS), 3000):
+        width, height, step = random.integers(0, [7, 7, 50]).tolist()
+        with contextlib.suppress(HierLightError):
+            data = random.bytes(int(step * height * random.choice([1, 1.5, 0.9])))
+            assert to_bgr(data, encoding, width, height, step, random.random() < 0.5).shape == (height, width, 3)
+            converted += 1
+    assert converted > 300
+
+
+def test_an_oversized_file_is_refused_from_its_header():
+    file = io.BytesIO()
+    PIL.Image.new("1", (10_000, 9_000)).save(file, "PNG")
+    with pytest.raises(HierLightError, match="over the limit"):
+        decode_image(file.getvalue()[:200], "photo")
 
 
 def test_a_stream_is_drained_for_a_slow_reader_and_reopened_when_it_ends():

@@ -52,3 +52,17 @@ def test_saving_over_a_model_drops_its_old_parts_and_keeps_the_users_files(folde
     assert not list(folder.glob("cascade*"))
     assert (folder / "notes.txt").read_text() == "mine"
     assert [path.name for path in folder.parent.iterdir()] == ["model"]
+
+
+def test_nothing_outside_the_folder_is_read(folder, tmp_path):
+    (folder / "detector.onnx").rename(tmp_path / "elsewhere")
+    (folder / "detector.onnx").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(HierLightError, match="link to outside"):
+        Model.open(folder)
+
+    onnx, model = pytest.importorskip("onnx"), Model.open("visdrone-n")
+    graph = onnx.load_from_string(model.file("detector.onnx"))
+    onnx.external_data_helper.set_external_data(graph.graph.initializer[0], "weights.bin")
+    model.changed({"detector.onnx": graph.SerializeToString()}).save(tmp_path / "external")
+    with pytest.raises(HierLightError, match="weights outside the file"):
+        Model.open(tmp_path / "external")

@@ -1,5 +1,6 @@
 """The launch file under launch_pytest."""
 
+import psutil
 import pytest
 
 # Our own launch/ folder makes `import launch` succeed where launch is missing.
@@ -28,3 +29,15 @@ def test_the_launched_graph_finds_cars(rig, composed):
     rig.wait(lambda: len(results) > 3)
     assert results[-1].header.frame_id == "camera_optical_frame"
     assert {listed[0][0] for listed in hypotheses(results[-1])} == {"car"}
+
+
+@pytest.mark.launch(fixture=description)
+@pytest.mark.parametrize("composed", ["false"])
+def test_a_killed_stage_is_started_again(rig, composed):
+    results = rig.listen()
+    rig.wait(lambda: results)
+    (stage,) = [child for child in psutil.Process().children(recursive=True) if "__node:=stage_2" in child.cmdline()]
+    stage.kill()
+    rig.idle(0.7)
+    results.clear()
+    rig.wait(lambda: len(results) > 3)

@@ -10,6 +10,7 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from hierlight_core import Detections, HierLightError, boxes
+from hierlight_core.frames.encodings import ENCODINGS
 from hierlight_core.geometry.ground import Places
 from hierlight_core.wire.cdr import Header
 from hierlight_core.wire.class_map import ClassMap
@@ -78,3 +79,15 @@ def test_a_damaged_message_is_an_error_with_a_cause():
     for length in range(0, len(whole) - 4, 13):
         with pytest.raises(HierLightError, match="ends in the middle"):
             decode_detections(whole[:length], ClassMap(NAMES))
+
+
+@pytest.mark.parametrize(
+    "encoding", ["rgb8", "bgr8", "rgba8", "bgra8", "mono8", "yuv422", "yuv422_yuy2", "bayer_rggb8", "bayer_gbrg8"]
+)
+def test_we_agree_with_cv_bridge(encoding):
+    bridge = pytest.importorskip("cv_bridge", reason="cv_bridge is not installed; it comes with a ROS 2 installation")
+    step = 8 * ENCODINGS[encoding][0]
+    message = Image(height=6, width=8, encoding=encoding, step=step, data=np.random.default_rng(0).bytes(6 * step))
+    np.testing.assert_array_equal(
+        ImageMessage(serialize_message(message)).pixels(), bridge.CvBridge().imgmsg_to_cv2(message, "bgr8")
+    )

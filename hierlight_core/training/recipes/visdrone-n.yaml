@@ -1,6 +1,5 @@
 # The shipped model visdrone-n
 architecture: hierlight-n
-run_size: 1280
 epochs: 124
 trunk: trunk-imagenet
 cascade_epochs: 32
