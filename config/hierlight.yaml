@@ -69,7 +69,7 @@
     # soft follows every likely branch; hard follows only the best (one of soft, hard)
     routing: soft
     # Most proposals per frame or tile that the cascade examines; this bounds its time (from 0 to 10000)
-    budget: 256
+    budget: 192
     # Another detector's classes in ours, as in `person=pedestrian|people, 2=car`
     class_map: ""
     # Memory for frames that wait for their detections (from 1 to 65536)

@@ -71,14 +71,24 @@ def _scale_of(outcome: Outcome) -> Scale:
 class TrainedCascade:
     """A tree with its classifiers and their calibration, which runs on cached features."""
 
-    def __init__(self, tree: Tree, classifiers: dict[str, NodeClassifier], evidence: Evidence):
+    def __init__(
+        self,
+        tree: Tree,
+        classifiers: dict[str, NodeClassifier],
+        evidence: Evidence,
+        calibration: Calibration | None = None,
+    ):
+        """Without `calibration`, one is fitted to `evidence`."""
         self.tree, self.classifiers, self.classes = tree, classifiers, evidence.dataset.class_names
+        self.calibration = calibration or self._calibrate(evidence)
+
+    def _calibrate(self, evidence: Evidence) -> Calibration:
         dataset, examined = evidence.dataset, evidence.examined()
         pairs = list(zip(dataset.samples, examined, strict=True))
         truth = np.concatenate([true_classes(found.boxes, sample, len(self.classes)) for sample, found in pairs])
         counted = np.concatenate([boxes.outside(found.boxes, sample.ignored) for sample, found in pairs])
         logits, temperatures = self._logits(evidence), {}
-        for fork in all_forks(tree, self.classes):
+        for fork in all_forks(self.tree, self.classes):
             rows = counted & (fork.outcome_of[truth] >= 0)
             temperatures[fork.node.name] = fit_temperature(logits[fork.node.name][rows], fork.outcome_of[truth[rows]])
 
@@ -93,7 +103,7 @@ class TrainedCascade:
                 np.argmax([average_precision(dataset, outcome.selected(every_class)).ap50 for outcome in outcomes])
             )
         scales = {"examined": _scale_of(outcomes[best]), "unexamined": _scale_of(Outcome(dataset, evidence.proposals))}
-        self.calibration = msgspec.structs.replace(candidates[best], **scales)
+        return msgspec.structs.replace(candidates[best], **scales)
 
     def refine(self, evidence: Evidence, hard: bool = False) -> list[list[Detections]]:
         """Return each level's detections for each image."""

@@ -107,7 +107,12 @@ class Study:
         assert self.model.manifest.cascade
         tree = self.model.manifest.cascade.hierarchy
         names = [node.name for node in tree.inner_nodes()]
-        own = TrainedCascade(tree, dict(zip(names, self.own_nodes, strict=True)), self.calibration)
+        own = TrainedCascade(
+            tree,
+            dict(zip(names, self.own_nodes, strict=True)),
+            self.calibration,
+            self.model.manifest.cascade.calibration,
+        )
         levels = [
             score(test.grouped(tree.level(level)), calibration.grouped(tree.level(level)))
             for level, (test, calibration) in enumerate(self._outcomes(own), 1)
