@@ -48,7 +48,7 @@ def running(plans: Sequence[NodePlan]) -> Iterator[list[subprocess.Popen[bytes]]
 
 
 def measure(node: Node, arguments: dict[str, str]) -> tuple[float, float, float, float]:
-    """Return the median latency in ms, the rate, the resident MB (shared pages once), and seconds to the first result."""
+    """Return the median latency in ms, the rate, resident MB (shared pages once) and seconds to a first result."""
     results: list[tuple[float, float]] = []
 
     def record(message: bytes) -> None:

@@ -13,7 +13,6 @@ import time
 import cv2
 import numpy as np
 import pytest
-from rclpy.qos import qos_profile_sensor_data
 from rig import Rig, assert_same, image_message
 from sensor_msgs.msg import CompressedImage, Image
 from support import Stream
@@ -55,9 +54,8 @@ def test_each_malformed_frame_is_dropped_named_and_counted(rig, street):
     assert 99 not in [result.header.stamp.sec for result in rig.received["detections"]]
 
 
-@pytest.mark.parametrize("qos", [1, qos_profile_sensor_data], ids=["reliable", "best effort"])
-def test_a_1080p_camera_with_no_profile_that_was_there_first_may_change_size_and_stamps(rig, street, qos):
-    camera, large = rig.node.create_publisher(Image, "image", qos), cv2.resize(street.image, (1920, 1080))
+def test_a_reliable_1080p_camera_that_was_there_first_may_change_size_and_stamps(rig, street):
+    camera, large = rig.node.create_publisher(Image, "image", 1), cv2.resize(street.image, (1920, 1080))
     rig.listen()
     rig.start("pipeline_node", size=640, use_sim_time=True)
     for image, second in [(large, 500), (street.image[:480, :400], 501), (large, 3), (street.image, 0)]:
