@@ -17,6 +17,10 @@ def atomic(path: Path) -> Iterator[Path]:
 
     A kill or a power loss then leaves the old content or the new, never a mixture.
     """
+    if path.exists() and not path.is_file():  # such as /dev/null or a pipe, which must not be replaced
+        yield path
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.partial{path.suffix}")
     try:

@@ -125,7 +125,7 @@ class DetectionsSubscriber:
             frame = None
             if key in keys:  # sent along, and in order: whatever came before it is of no more use
                 frame = [self._history.popleft() for _ in range(keys.index(key) + 1)][-1][1]
-            elif packet.header.nanoseconds in keys:
+            elif packet.header.nanoseconds in keys and not self._node.count_publishers(self._frame_topic):
                 frame = self._history[-1 - keys[::-1].index(packet.header.nanoseconds)][1]
             elif time.monotonic() < deadline:
                 return

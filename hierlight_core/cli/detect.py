@@ -43,7 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
     if options.track is None:
         options = dataclasses.replace(options, track=not is_stills(arguments.source))
     census = Census() if options.track else None
-    tracks_file = arguments.out.with_suffix(".tracks.json") if arguments.out and census else None
+    to_file = arguments.out and (arguments.out.is_file() or not arguments.out.exists())
+    tracks_file = arguments.out.with_suffix(".tracks.json") if to_file and census else None
     with contextlib.ExitStack() as stack:
         source = stack.enter_context(contextlib.closing(open_source(arguments.source, Excerpt.pick(vars(arguments)))))
         model = open_model(options.model)

@@ -118,8 +118,12 @@ class Step(LifecycleNode, Generic[Options]):
         self._threads[-1].start()
 
     def await_listener(self, outlet: Outlet) -> None:
-        """Wait until `outlet` has a subscriber, so that nothing is lost while the graph comes up."""
-        while not outlet.heard and not self.halted.wait(0.02):
+        """Wait until `outlet` has a subscriber, so that nothing is lost while the graph comes up.
+
+        A node that is called inline never waits: that would hold its caller's thread, and so that node's shutdown.
+        """
+        inline = self.listening and self._mailbox is None
+        while not inline and not outlet.heard and not self.halted.wait(0.02):
             pass
 
     def _work(self, mailbox: Mailbox[Packet]) -> None:

@@ -7,6 +7,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import yaml
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
@@ -75,12 +76,16 @@ def test_a_humble_bag_needs_no_type_definitions(tmp_path):
     assert played(tmp_path / "bag") == expected([1, 2])
 
 
-def test_a_split_bag_that_lost_its_metadata_plays_in_order(tmp_path):
+def test_a_split_bag_plays_in_order_with_its_metadata_and_without(tmp_path):
     (tmp_path / "flight").mkdir()
     for part in range(11):
         shutil.move(
             write_bag(tmp_path / f"p{part}", [part + 1]) / f"p{part}.db3", tmp_path / "flight" / f"flight_{part}.db3"
         )
+    assert played(tmp_path / "flight") == expected(range(1, 12))
+    metadata = yaml.safe_load((write_bag(tmp_path / "whole", range(1, 12)) / "metadata.yaml").read_text())
+    metadata["rosbag2_bagfile_information"]["relative_file_paths"] = [f"flight_{part}.db3" for part in range(11)]
+    (tmp_path / "flight" / "metadata.yaml").write_text(yaml.safe_dump(metadata))
     assert played(tmp_path / "flight") == expected(range(1, 12))
 
 

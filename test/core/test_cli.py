@@ -1,7 +1,9 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -92,6 +94,15 @@ def test_earlier_work_and_the_source_are_not_overwritten(data, tmp_path, capsys)
     assert (tmp_path / "r.json").read_text() == "mine"
     assert run(capsys, "detect", data / "images", "--draw", data / "images", "--overwrite")[0] == 2
     assert run(capsys, "detect", data / "images", "--out", tmp_path / "r.json", "--overwrite")[0] == 0
+
+
+def test_a_pipe_as_output_is_written_and_not_replaced(data, tmp_path, capsys):
+    os.mkfifo(tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as reader:
+        text = reader.submit((tmp_path / "pipe").read_text)
+        assert run(capsys, "detect", data / "images", "--out", tmp_path / "pipe", "--track")[0] == 0
+    assert json.loads(text.result())[0]["track_id"] == 1
+    assert [path.is_fifo() for path in tmp_path.iterdir()] == [True]
 
 
 def synthesize(capsys, folder, change, *flags):

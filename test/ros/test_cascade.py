@@ -34,6 +34,7 @@ def test_the_graph_gives_the_pipelines_detections_when_the_camera_outruns_it(rig
     rig.wait(lambda: len(results) > 25, meanwhile=burst)
     assert next(sent) - before > 2 * len(results)
     assert len({result.header.frame_id for result in results}) > 2
+    assert "lack their frame" not in rig.log
     for result in results:
         assert_same(result, expected[int(result.header.frame_id)])
 

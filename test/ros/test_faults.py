@@ -13,6 +13,8 @@ import time
 import cv2
 import numpy as np
 import pytest
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rig import Rig, assert_same, image_message
 from sensor_msgs.msg import CompressedImage, Image
 from support import Stream
@@ -176,6 +178,15 @@ def test_a_signal_ends_a_busy_graph_cleanly_also_with_a_read_only_home(rig, monk
     process = rig.start("pipeline_node", source="flight")
     rig.wait(lambda pictures=rig.listen(Image, "annotated"): pictures)  # noqa: B008
     process.send_signal(number)
+    assert process.wait(2) == 0
+
+
+def test_a_signal_ends_a_graph_that_has_an_inactive_node_in_its_middle(rig):
+    process, results = rig.start("pipeline_node", source="flight", size=320), rig.listen()
+    rig.wait(lambda: results)
+    assert rig.call(ChangeState, "stage_3/change_state", transition=Transition(label="deactivate")).success
+    rig.idle(0.5)
+    process.terminate()
     assert process.wait(2) == 0
 
 
