@@ -63,7 +63,9 @@ class DetectionsOutlet(Outlet):
     shown: Callable[[Detections], Detections] | None = None
 
     def _create(self, node: Node, topic: str) -> Publisher:
-        self._frames = node.create_publisher(Image, frame_topic(topic), FRAME_DEPTH)
+        self._frames = node.create_publisher(
+            Image, frame_topic(topic), DETECTIONS_DEPTH
+        )  # so neither outlasts the other
         return node.create_publisher(Detection2DArray, topic, DETECTIONS_DEPTH)
 
     def _publish(self, packet: Packet) -> None:

@@ -84,8 +84,8 @@ class DetectionsSubscriber:
         self._history: deque[tuple[str | int, ImageMessage]] = deque(maxlen=MAX_HISTORY)  # by pairing key or by stamp
         self._waiting: deque[tuple[float, str, Packet]] = deque()
         self._camera: CameraSubscriber | None = None
-        # In this order, a sender that has seen the second subscription has seen the first.
-        self._frames = node.create_subscription(Image, self._frame_topic, self._on_frame, FRAME_DEPTH, raw=True)
+        self._grace = DETECTIONS_DEPTH  # messages that may outrun their frames while the two topics connect
+        self._frames = node.create_subscription(Image, self._frame_topic, self._on_frame, DETECTIONS_DEPTH, raw=True)
         self._subscribe(ReliabilityPolicy.RELIABLE)
         self.tick()
 
@@ -125,11 +125,16 @@ class DetectionsSubscriber:
             frame = None
             if key in keys:  # sent along, and in order: whatever came before it is of no more use
                 frame = [self._history.popleft() for _ in range(keys.index(key) + 1)][-1][1]
+                self._grace = 0
             elif packet.header.nanoseconds in keys and not self._node.count_publishers(self._frame_topic):
                 frame = self._history[-1 - keys[::-1].index(packet.header.nanoseconds)][1]
             elif time.monotonic() < deadline:
                 return
             self._waiting.popleft()
+            if frame is None and self._grace and self._node.count_publishers(self._frame_topic):
+                self._grace -= 1
+                self._node.health.counts["dropped"] += 1
+                continue
             self._deliver(Packet(packet.header, None if frame is None or frame.empty else frame, packet.detections))
 
     def tick(self) -> None:
