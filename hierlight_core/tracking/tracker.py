@@ -1,6 +1,7 @@
 """ByteTrack's association on arrays, with camera motion taken out and time taken from the stamps.
 
 Strong detections are matched first and may start tracks. Weak ones only keep a track alive, and are not reported.
+In a continuous picture, a new track that is barely strong is reported from its second sighting.
 """
 
 import dataclasses
@@ -22,6 +23,7 @@ WEAK = 0.5  # of the confidence: the least score that can continue a track
 LEAST_OVERLAP = 0.15  # of the two boxes, once both are widened
 MARGIN, MARGIN_PIXELS = 0.25, 2  # by which they are: a small object moves its own length between frames
 GAIN = 0.4  # of a step's surprise that goes into the velocity
+SCORE_GAIN = 0.2  # of a sighting's score that goes into its track's
 MEMORY = 0.95  # of a track's class evidence that outlasts a sighting
 
 
@@ -32,6 +34,7 @@ class _Tracks:
     velocities: NDArray[np.float32]  # pixels a second, over the ground
     unseen: NDArray[np.float64]  # seconds
     sightings: NDArray[np.int64]
+    scores: NDArray[np.float32]  # a running mean
     evidence: NDArray[np.float32]
 
     def __getitem__(self, rows: NDArray[np.generic]) -> "_Tracks":
@@ -46,6 +49,7 @@ class _Tracks:
             np.zeros((count, 2), np.float32),
             np.zeros(count),
             np.ones(count, np.int64),
+            found.scores,
             found.probabilities,
         )
 
@@ -77,12 +81,16 @@ class Tracker:
 
         old, new = _match(tracks, found, strong)
         matched, seen = tracks[old], found[new]
-        surprise = (boxes.centres(seen.boxes) - boxes.centres(matched.boxes)) / matched.unseen[:, None].clip(min=0.02)
+        # A box that scores less than its track usually does is often a part of the object, so it moves the track less.
+        weights = (seen.scores / matched.scores).clip(max=1)[:, None]
+        corners = matched.boxes + weights * (seen.boxes - matched.boxes)
+        surprise = (boxes.centres(corners) - boxes.centres(matched.boxes)) / matched.unseen[:, None].clip(min=0.02)
         # Between frames with nothing in common a match may be chance, so it teaches neither velocity nor class.
         trust = motion is not None or image is None
         velocities = (matched.velocities + GAIN * surprise).astype(np.float32)
         evidence = MEMORY * trust * matched.evidence + seen.probabilities
-        updated = _Tracks(matched.ids, seen.boxes, velocities, np.zeros(len(old)), matched.sightings + 1, evidence)
+        scores = matched.scores + SCORE_GAIN * (seen.scores - matched.scores)
+        updated = _Tracks(matched.ids, corners, velocities, np.zeros(len(old)), matched.sightings + 1, scores, evidence)
 
         fresh = np.setdiff1d(np.flatnonzero(strong), new, assume_unique=True)
         born = _Tracks.born(self._next_id + np.arange(len(fresh)), found[fresh])
@@ -92,8 +100,10 @@ class Tracker:
 
         rows = np.sort(np.append(new, fresh))
         shares = current.evidence / current.evidence.max(axis=1, keepdims=True)
-        tracked = Detections(current.boxes, shares * found.scores[rows, None], found.class_names, current.ids)
-        return self.selector.reported(tracked[strong[rows]], passes)
+        tracked = Detections(found.boxes[rows], shares * found.scores[rows, None], found.class_names, current.ids)
+        sure = min(2 * self.selector.confidence, (1 + self.selector.confidence) / 2)
+        doubtful = (current.sightings == 1) & (tracked.scores < sure) & (motion is not None)
+        return self.selector.reported(tracked[strong[rows] & ~doubtful], passes)
 
     def _step(self, seconds: float | None) -> float:
         """Return the time since the last frame; below zero if the stamps jumped back."""
@@ -123,7 +133,8 @@ def _match(tracks: _Tracks, found: Detections, strong: NDArray[np.bool_]) -> tup
     old, new = old[across], new[across] - len(tracks.ids)
     agreement = tracks.evidence[old, found.labels[new]] / tracks.evidence.max(axis=1)[old]
     likeness = overlaps[across] * (0.7 + 0.3 * agreement) / (1 + 0.3 * tracks.unseen[old])
-    likeness *= np.minimum(0.5 + tracks.sightings[old] / 20, 1)  # so that a stray duplicate cannot take over a track
+    # Old, sure tracks and sure detections go first, so that a stray duplicate cannot take over a track.
+    likeness *= np.minimum(0.5 + tracks.sightings[old] / 20, 1) * tracks.scores[old] * np.sqrt(found.scores[new])
     order = np.argsort(-likeness - strong[new], kind="stable")
     old, new, matches = old[order], new[order], [np.empty((2, 0), np.intp)]
     while len(old):  # a pair is settled once it is the best that is left for both of its sides

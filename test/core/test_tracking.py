@@ -1,5 +1,4 @@
 import json
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -55,6 +54,16 @@ def test_one_doubtful_frame_does_not_flip_the_class():
     assert (results[-1].labels.tolist(), results[-1].scores.tolist()) == ([0], [pytest.approx(0.6)])
 
 
+def test_a_barely_confident_newcomer_is_reported_from_its_second_sighting(street):
+    tracker, steps = new_tracker(), [one(0)[:0], one(0, 0.6), one(0, 0.6), one(200, 0.8)]
+    assert [len(tracker(street.image, found, t / 10)) for t, found in enumerate(steps)] == [0, 0, 1, 1]
+
+
+def test_a_weak_box_of_a_part_does_not_drag_the_track_off_its_object():
+    steps = [(t / 10, one(100)) for t in range(5)] + [(0.5, one(116, 0.26)), (1.5, one(100))]
+    assert ids(steps)[-1] == [1]
+
+
 def test_unrelated_frames_get_what_they_would_get_untracked(pipeline, street):
     tracking, images = Pipeline.load(track=True), [street.image, street.image[::-1, ::-1], street.image[:, ::-1]]
     for second, image in enumerate(images):
@@ -73,7 +82,7 @@ def test_true_boxes_keep_their_identity_through_a_turning_climb(index, every):
 
 
 @needs_data
-def test_two_ids_cover_nearly_all_of_the_walk_and_are_counted(tmp_path, capsys):
+def test_the_walker_has_at_most_two_ids_and_is_counted(tmp_path, capsys):
     assert run(capsys, "detect", DATA / "video" / "person12_1.mp4", "--out", tmp_path / "r.json")[0] == 0
     truth = boxes.from_xywh(np.loadtxt(DATA / "video" / "person12_1.txt", delimiter=","))
     rows = json.loads((tmp_path / "r.json").read_text())
@@ -83,7 +92,7 @@ def test_two_ids_cover_nearly_all_of_the_walk_and_are_counted(tmp_path, capsys):
         if boxes.iou(boxes.from_xywh(np.array([row["bbox"]])), truth[[row["image_id"]]])[0, 0] >= 0.5
     ]
     assert len({row["image_id"] for row in hits}) > 100
-    assert sum(count for _, count in Counter(row["track_id"] for row in hits).most_common(2)) > 0.95 * len(hits)
+    assert len({row["track_id"] for row in hits}) <= 2
     census = json.loads((tmp_path / "r.tracks.json").read_text())
     assert hits[0]["track_id"] in [track["track_id"] for track in census["tracks"]]
     assert sum(census["totals"].values()) == len(census["tracks"])
