@@ -8,7 +8,6 @@ from typing import Any
 
 from rclpy.node import Node
 
-from hierlight_core.inference.stock import open_model
 from hierlight_ros.graph import NodePlan, plan_nodes
 from hierlight_ros.host import Host, serve
 from hierlight_ros.options import GraphOptions
@@ -31,7 +30,7 @@ def add_pipeline(host: Host, parameters: Mapping[str, Any]) -> None:
         options = declare(reader, GraphOptions)
     finally:
         reader.destroy_node()
-    plans = plan_nodes(options, open_model(options.model).depth)
+    plans = plan_nodes(options, host.model(options.model).depth)
     add_nodes(host, [NodePlan(plan.executable, plan.name, {**parameters, **plan.parameters}) for plan in plans])
 
 
@@ -46,7 +45,7 @@ def _run(executable: str) -> int:
         host.activate(automatic)
         host.spin()
 
-    return serve(body)
+    return serve(body, camera=executable in ("pipeline_node", "detector_node"))
 
 
 camera_node = partial(_run, "camera_node")

@@ -7,7 +7,7 @@ from typing import Any
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.files import read_yaml
-from hierlight_core.frames.sources import is_stills
+from hierlight_core.frames.sources import is_tracked
 from hierlight_core.inference.stock import open_model
 from hierlight_core.options import SCORING_CONFIDENCE
 from hierlight_core.settings import Settings, Spec, setting
@@ -45,7 +45,7 @@ class LaunchOptions(Settings):
 def plan_nodes(options: GraphOptions, depth: int) -> list[NodePlan]:
     """Return the nodes in the order that data flows, for a model with `depth` levels."""
     levels = range(1, depth + 1 if options.cascade else 1)
-    track = not is_stills(options.source) if options.track is None else options.track
+    track = is_tracked(options.source, options.track)
     return [
         *([NodePlan("camera_node", "camera", {})] if options.source else []),
         NodePlan("detector_node", "detector", {"last": not (levels or track)}),

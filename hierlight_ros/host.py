@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from hierlight_core.errors import BAD_INPUT, HierLightError
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.stock import open_model
+from hierlight_core.model import Model
 from hierlight_core.options import RuntimeOptions
 from hierlight_ros.transport import prepare_for_large_frames
 
@@ -35,12 +36,19 @@ class Host:
         self.outlets: dict[str, Outlet] = {}  # by full topic name
         self.spinning = self.stopping = False
         self._runtimes: weakref.WeakValueDictionary[RuntimeOptions, Runtime] = weakref.WeakValueDictionary()
+        self._models: dict[str, Model] = {}
         self._ticked = 0.0
+
+    def model(self, name: str) -> Model:
+        """Read a model once while the process starts. A node that is configured later reads what is on disk then."""
+        if self.spinning:
+            return open_model(name)
+        return self._models.get(name) or self._models.setdefault(name, open_model(name))
 
     def runtime(self, options: RuntimeOptions) -> Runtime:
         """Load a model once for all the nodes that run it alike."""
         key = RuntimeOptions.pick(dataclasses.asdict(options))
-        runtime = self._runtimes.get(key) or Runtime(open_model(key.model), key)
+        runtime = self._runtimes.get(key) or Runtime(self.model(key.model), key)
         self._runtimes[key] = runtime
         return runtime
 
@@ -58,7 +66,7 @@ class Host:
 
     def spin(self, until: Callable[[], bool] = lambda: False) -> None:
         """Serve callbacks. Nodes tick by the wall clock, all at once: ROS timers stop when simulated time does."""
-        self.spinning = True
+        self.spinning, self._models = True, {}
         while not (self.stopping or until()):
             self.executor.spin_once(TICK_SECONDS)
             if time.monotonic() - self._ticked >= TICK_SECONDS:
@@ -77,9 +85,12 @@ def _ensure_log_folder() -> None:
         os.environ.setdefault("ROS_LOG_DIR", str(Path(tempfile.gettempdir(), f"ros-log-{os.getuid()}")))
 
 
-def serve(body: Callable[[Host], object], argv: Sequence[str] | None = None) -> int:
-    """Run `body` in a fresh host, and return the exit status. SIGINT and SIGTERM end `Host.spin`."""
-    prepare_for_large_frames()
+def serve(body: Callable[[Host], object], argv: Sequence[str] | None = None, camera: bool = False) -> int:
+    """Run `body` in a fresh host, and return the exit status. SIGINT and SIGTERM end `Host.spin`.
+
+    `camera` says that the process may subscribe to a camera's frames, and to no others.
+    """
+    prepare_for_large_frames(camera)
     _ensure_log_folder()
     # rclpy's own handlers would destroy the context under threads that are still publishing.
     rclpy.init(args=argv, signal_handler_options=SignalHandlerOptions.NO)

@@ -14,6 +14,7 @@ from hierlight_core.wire.detections import decode_detections
 from hierlight_core.wire.images import ImageMessage
 from hierlight_ros.links import DETECTIONS_DEPTH, FRAME_DEPTH, Deliver, frame_topic, pairing_key
 from hierlight_ros.packet import Packet
+from hierlight_ros.transport import WANTED_BUFFER, sockets_hold_a_frame, widen_sockets
 
 if TYPE_CHECKING:
     from hierlight_ros.nodes.base import Step
@@ -49,6 +50,11 @@ class CameraSubscriber:
         self._subscription = self._node.create_subscription(
             CompressedImage if compressed else Image, topic, receive, qos, raw=True
         )
+        widen_sockets()
+        if reliability == ReliabilityPolicy.BEST_EFFORT and not compressed and not sockets_hold_a_frame():
+            self._node.get_logger().warning(
+                f"{topic} is best effort, so large frames get lost; run sysctl -w net.core.rmem_max={WANTED_BUFFER}"
+            )
 
     def tick(self) -> None:
         for topic in (self._raw, self._compressed):

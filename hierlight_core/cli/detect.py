@@ -34,14 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from hierlight_core.evaluation.results import encode_results
     from hierlight_core.files import atomic
-    from hierlight_core.frames.sources import is_stills, open_source
+    from hierlight_core.frames.sources import is_tracked, open_source
     from hierlight_core.inference.stock import open_model
     from hierlight_core.pipeline import Pipeline
     from hierlight_core.tracking.census import Census
 
     options, origin = PipelineOptions.pick(vars(arguments)), Path(arguments.source).resolve()
-    if options.track is None:
-        options = dataclasses.replace(options, track=not is_stills(arguments.source))
+    options = dataclasses.replace(options, track=is_tracked(arguments.source, options.track))
     census = Census() if options.track else None
     to_file = arguments.out and (arguments.out.is_file() or not arguments.out.exists())
     tracks_file = arguments.out.with_suffix(".tracks.json") if to_file and census else None

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from hierlight_core.cli.flags import add_overwrite, add_settings, check_free
+from hierlight_core.cli.flags import add_models, add_overwrite, add_settings, check_free
 from hierlight_core.errors import HierLightError
 from hierlight_core.options import DEFAULT_MODEL, SCORING_CONFIDENCE, Excerpt, PipelineOptions, ScoringOptions
 
@@ -16,13 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split", choices=("train", "val", "test"), default="val", help="Of data that has several (default: val)"
     )
-    parser.add_argument(
-        "--model",
-        action="append",
-        dest="models",
-        metavar="MODEL",
-        help=f"Repeat it to compare (default: {DEFAULT_MODEL})",
-    )
+    add_models(parser)
     parser.add_argument(
         "--detections",
         action="append",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hierlight_core.errors import HierLightError
+from hierlight_core.options import DEFAULT_MODEL
 from hierlight_core.recipe import Recipe, read_recipe
 from hierlight_core.settings import Settings
 
@@ -20,6 +21,11 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[Settings], skip
         if spec.kind is bool:
             extra = {"action": argparse.BooleanOptionalAction}
         parser.add_argument("--" + name.replace("_", "-"), help=(spec.help + shown).replace("%", "%%"), **extra)
+
+
+def add_models(parser: argparse._ActionsContainer) -> None:
+    text = f"Repeat it to compare (default: {DEFAULT_MODEL})"
+    parser.add_argument("--model", action="append", dest="models", metavar="MODEL", help=text)
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:

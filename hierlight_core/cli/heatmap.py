@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from hierlight_core.cli.flags import add_overwrite, add_settings, check_free
+from hierlight_core.cli.flags import add_models, add_overwrite, add_settings, check_free
 from hierlight_core.errors import HierLightError
 from hierlight_core.options import DEFAULT_MODEL, DetectorOptions, RuntimeOptions
 
@@ -11,13 +11,7 @@ from hierlight_core.options import DEFAULT_MODEL, DetectorOptions, RuntimeOption
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", type=Path, metavar="IMAGE")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.png")
-    parser.add_argument(
-        "--model",
-        action="append",
-        dest="models",
-        metavar="MODEL",
-        help=f"Repeat it to compare (default: {DEFAULT_MODEL})",
-    )
+    add_models(parser)
     add_overwrite(parser)
     add_settings(parser, DetectorOptions, skip=("proposal_threshold", "tiles", "tile_scale"))
 

@@ -52,6 +52,11 @@ def is_stills(name: str) -> bool:
     return _exists(name) and not is_bag(path) and (path.is_dir() or path.suffix.lower() in SUFFIXES)
 
 
+def is_tracked(name: str, choice: bool | None) -> bool:
+    """Return whether to follow objects through this source: the user's choice, or else yes unless it is stills."""
+    return not is_stills(name) if choice is None else choice
+
+
 def _exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111  Path reads "" as "."
 

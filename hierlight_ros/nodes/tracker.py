@@ -3,7 +3,6 @@
 import time
 
 from hierlight_core.inference.selection import Selector
-from hierlight_core.inference.stock import open_model
 from hierlight_core.tracking.tracker import Tracker
 from hierlight_core.wire.class_map import ClassMap
 from hierlight_ros.links import Deliver
@@ -21,7 +20,7 @@ class TrackerNode(Step[TrackerNodeOptions]):
     _reporter: Reporter | None = None
 
     def load(self) -> None:
-        self._model = open_model(self.options.model)
+        self._model = self.host.model(self.options.model)
         self._level = self._model.depth if self.options.cascade else 0
         self._tracker = Tracker(self._selector(self.options), self.options, round(IDS_PER_SECOND * time.monotonic()))
         self._reporter = Reporter(self, self._model)

@@ -15,12 +15,14 @@ import numpy as np
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from rclpy.qos import qos_profile_sensor_data
 from rig import Rig, assert_same, image_message
 from sensor_msgs.msg import CompressedImage, Image
 from support import Stream
 
 from hierlight_core import Pipeline
 from hierlight_core.model import Model
+from hierlight_ros.transport import sockets_hold_a_frame
 
 QUICK = {"size": 320, "track": False}
 
@@ -56,14 +58,27 @@ def test_each_malformed_frame_is_dropped_named_and_counted(rig, street):
     assert 99 not in [result.header.stamp.sec for result in rig.received["detections"]]
 
 
-def test_a_reliable_1080p_camera_that_was_there_first_may_change_size_and_stamps(rig, street):
-    camera, large = rig.node.create_publisher(Image, "image", 1), cv2.resize(street.image, (1920, 1080))
-    rig.listen()
+@pytest.mark.parametrize("first", ["camera", "graph"])
+@pytest.mark.parametrize("qos", [1, qos_profile_sensor_data], ids=["reliable", "best effort"])
+def test_a_1080p_camera_with_no_profile_loses_few_frames_and_may_change_size_and_stamps(rig, street, qos, first):
+    if qos != 1 and not sockets_hold_a_frame():
+        pytest.skip("net.core.rmem_max is below 4 MB")
+    large = cv2.resize(street.image, (1920, 1080))
+    results = rig.listen()
     rig.start("pipeline_node", size=640, use_sim_time=True)
+    if first == "graph":
+        rig.wait(lambda: rig.node.count_subscribers(f"{rig.namespace}/image"))
+    camera = rig.node.create_publisher(Image, "image", qos)
     for image, second in [(large, 500), (street.image[:480, :400], 501), (large, 3), (street.image, 0)]:
         found = rig.result_for(camera, image, second).detections
         assert found
         assert all(detection.id and detection.bbox.center.position.x < image.shape[1] for detection in found)
+    for second in range(10, 20):  # each is sent once
+        camera.publish(image_message(large, second))
+        deadline = time.monotonic() + 1
+        rig.wait(lambda: results[-1].header.stamp.sec == second or time.monotonic() > deadline)  # noqa: B023
+    assert sum(10 <= result.header.stamp.sec < 20 for result in results) >= 9
+    assert "Error" not in rig.log
 
 
 def test_a_black_hot_thermal_image_is_read_as_its_white_hot_twin(rig, street):
