@@ -8,7 +8,7 @@
     model: visdrone-n
     # auto takes the first that is installed and has its hardware (one of auto, tensorrt, cuda, openvino, onnxruntime)
     backend: auto
-    # auto is FP16 on a GPU, bfloat16 under OpenVINO on a CPU that has it, and else FP32 (one of auto, fp32, fp16)
+    # auto is fp16 on a GPU. On a CPU it is int8 where that loses at most 1 AP50 and is faster, and else bf16, which is FP32 unless both the CPU and the back end have bfloat16 (one of auto, fp32, bf16, fp16, int8)
     precision: auto
     # Inference threads; 0 uses every core (from 0 to 1024)
     threads: 0

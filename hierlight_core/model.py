@@ -16,6 +16,7 @@ from hierlight_core.hierarchy.tree import Tree
 FORMAT_VERSION = 1
 EXTERNAL_DATA = b"\x08location\x12"  # how ONNX spells the key that names another file
 MANIFEST = "manifest.json"
+DETECTOR_GRAPH = "detector.onnx"
 SHIPPED = Path(__file__).with_name("pretrained")
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -44,6 +45,7 @@ class CascadeEntry(msgspec.Struct, frozen=True):
     crop: CropShape
     calibration: Calibration
     confidence: Share
+    reference: tuple[float, ...] = ()  # the trunk's mean features over a grid of crops from reference.png
     training: dict[str, Any] = {}
 
 
@@ -53,6 +55,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     licence: str
     detector: DetectorEntry
     cascade: CascadeEntry | None = None
+    # For each graph with an INT8 twin, the AP50 lost on the calibration images with that twin and those before it
+    int8_losses: dict[str, float] = {}
     scores: dict[str, dict[str, float]] = {}
     checksums: dict[str, str] = {}
     images: dict[str, list[str]] = {}  # digests of the "training", "calibration" and "validation" images
@@ -129,6 +133,10 @@ class Model:
     def confidence(self, cascade: bool) -> float:
         """Return the calibrated default threshold, with or without the cascade."""
         return (self.manifest.cascade if cascade and self.manifest.cascade else self.manifest.detector).confidence
+
+
+def int8_graph(graph: str) -> str:
+    return graph.replace(".onnx", ".int8.onnx")
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:

@@ -25,8 +25,9 @@ class RuntimeOptions(Settings):
     )
     precision: str = setting(
         "auto",
-        "auto is FP16 on a GPU, bfloat16 under OpenVINO on a CPU that has it, and else FP32",
-        choices=("auto", "fp32", "fp16"),
+        "auto is fp16 on a GPU. On a CPU it is int8 where that loses at most 1 AP50 and is faster, and else bf16, "
+        "which is FP32 unless both the CPU and the back end have bfloat16",
+        choices=("auto", "fp32", "bf16", "fp16", "int8"),
     )
     threads: int = setting(0, "Inference threads; 0 uses every core", (0, 1024))
 

@@ -20,6 +20,11 @@ class DetectorRecipe(Settings):
     minutes: float | None = setting(
         None, "Time budget of all training steps; the schedules fit themselves to it", (0, math.inf), kind=float
     )
+    clock: str = setting(
+        "wall",
+        "What the detector's `minutes` count: time on the wall, or CPU time, which a busy machine does not shorten",
+        choices=("wall", "cpu"),
+    )
     patience: int = setting(
         0, "Stop after this many epochs with no lower calibration loss; 0 never stops", (0, math.inf)
     )
@@ -49,7 +54,8 @@ class SynthesisRecipe(Settings):
 @dataclasses.dataclass(frozen=True)
 class CascadeRecipe(SynthesisRecipe):
     trunk: str = setting(
-        "trunk", "Architecture of the network that turns a crop into features: trunk, trunk-imagenet or a file"
+        "trunk",
+        "The network that turns a crop into features: trunk, trunk-imagenet, a file, or a model to take it from",
     )
     cascade_epochs: float = setting(
         60.0, "Length of the trunk's run. An epoch has as many crops as there are labels", (0, math.inf)

@@ -2,9 +2,10 @@
 
 The box branch is two 3×3 convolutions and a 1×1. At a chosen cell, the second convolution needs the first at
 nine neighbours, and nearby cells share most of them. So the first runs once per distinct neighbour, and both
-become matrix products over gathered rows. Feature maps carry a border of one zero cell, as padding would add.
+become matrix products over gathered rows.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -17,8 +18,8 @@ MAX_ROWS = 12 * CHUNK  # their nine neighbours each, padded
 def windows(cells: NDArray[np.intp], height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the rows that the two convolutions read, for `cells`: flat indices into a height × width map.
 
-    The first array is (U, 9): rows of the flattened, bordered map. The second is (K, 9): rows of the first
-    convolution's output, counted from 1, where 0 stands for the zero padding beyond the map.
+    The first array is (U, 9): rows of the flattened map, or -1 for the zero padding beyond it. The second is
+    (K, 9): rows of the first convolution's output, counted from 1, where 0 stands for that padding.
     """
     pitch = width + 2
     around = (np.arange(-1, 2)[:, None] * pitch + np.arange(-1, 2)).ravel()
@@ -30,7 +31,12 @@ def windows(cells: NDArray[np.intp], height: int, width: int) -> tuple[NDArray[n
     distinct = np.flatnonzero(needed)
     number = np.zeros(needed.size, np.intp)
     number[distinct] = np.arange(1, len(distinct) + 1)
-    return distinct[:, None] + around, number[neighbours]
+    return _bordered(height, width).take(distinct[:, None] + around), number[neighbours]
+
+
+@functools.lru_cache(maxsize=32)
+def _bordered(height: int, width: int) -> NDArray[np.intp]:
+    return np.pad(np.arange(height * width).reshape(height, width), 1, constant_values=-1)
 
 
 def cell_centres(cells: NDArray[np.intp], height: int, width: int) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Write a model's ONNX graphs anew from its weights, or build its TensorRT engines before flight."""
+"""Write a model's ONNX graphs anew from its weights, INT8 included, or build its TensorRT engines before flight."""
 
 import argparse
 from pathlib import Path
@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--out", type=Path, metavar="MODEL", help="Write a model folder with new graphs")
     what.add_argument("--engine", action="store_true", help="Fill the engine cache, for the settings below")
+    parser.add_argument("--data", type=Path, help="Its training data, to calibrate and score the INT8 graphs anew")
     add_overwrite(parser)
     add_settings(parser, RuntimeOptions, skip=("backend", "threads"))
     add_settings(parser, FrameOptions, skip=("proposal_threshold", "tiles", "tile_scale"))
@@ -30,6 +31,16 @@ def run(arguments: argparse.Namespace) -> None:
     check_destination(arguments.out, arguments.overwrite)
 
     from hierlight_core.training.export import export_model
+    from hierlight_core.training.image_cache import ImageCache
+    from hierlight_core.training.quantisation import with_int8
+    from hierlight_core.training.scores import with_scores
+    from hierlight_core.training.splits import Splits
 
-    export_model(model).save(arguments.out)
+    model = export_model(model)
+    if arguments.data:
+        splits = Splits.read(arguments.data, model)
+        splits.check_classes(model)
+        images = ImageCache(splits.training, splits.calibration)
+        model = with_scores(with_int8(model, splits, images), splits.validation)
+    model.save(arguments.out)
     print(f"wrote {arguments.out}")

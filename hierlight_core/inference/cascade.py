@@ -6,18 +6,19 @@ from numpy.typing import NDArray
 from hierlight_core.boxes import Boxes
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
-from hierlight_core.frames.images import Image
+from hierlight_core.frames.images import Image, decode_image
 from hierlight_core.hierarchy.routing import Level, group_probabilities
 from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.inference.backends import Session
 from hierlight_core.inference.crops import aspects, cut_crops
-from hierlight_core.inference.detector import check_finite
+from hierlight_core.inference.detector import REFERENCE_IMAGE, check_finite
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.options import CascadeOptions
 
 # Every call has this many rows, so an object's result does not depend on how many others there are.
 BATCH = 32
 TRUNK_GRAPH = "cascade-trunk.onnx"
+FEATURE_TOLERANCE = 0.25  # in standard deviations
 
 
 def node_graph(index: int) -> str:
@@ -45,6 +46,13 @@ class Stage:
         self.level, self.options = level, options
         self._route = Level(self.entry.hierarchy, self.classes, level, self.entry.calibration)
         self._trunk = runtime.shared_session(TRUNK_GRAPH)
+        if self.entry.reference and not (
+            np.abs(reference_features(runtime) - self.entry.reference).mean() < FEATURE_TOLERANCE
+        ):
+            raise HierLightError(
+                f"{model.name}: {runtime.backend} at precision {runtime.precision} misses the cascade's reference "
+                "features; choose another backend or precision"
+            )
         inner = self.entry.hierarchy.inner_nodes()
         self._nodes = {
             fork.node.name: runtime.shared_session(node_graph(inner.index(fork.node))) for fork in self._route.forks
@@ -93,6 +101,15 @@ class Stage:
                 )
             scene.features, scene.rows = fresh, lacking
         return scene.features[np.searchsorted(scene.rows, rows)]
+
+
+def reference_features(runtime: Runtime) -> NDArray[np.float32]:
+    """Return the trunk's mean features over a grid of crops from the model's reference picture."""
+    assert runtime.model.manifest.cascade
+    image = decode_image(runtime.model.file(REFERENCE_IMAGE), REFERENCE_IMAGE)
+    corners = 40 * np.stack(np.divmod(np.arange(BATCH, dtype=np.float32), 4) * 2, axis=1) + np.float32([20, 20, 50, 50])
+    crops = cut_crops(image, corners, runtime.model.manifest.cascade.crop)
+    return _in_batches(runtime.shared_session(TRUNK_GRAPH), crops, aspects(corners)).mean(axis=0)
 
 
 def _in_batches(session: Session, *inputs: NDArray[np.generic]) -> NDArray[np.float32]:

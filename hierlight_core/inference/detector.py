@@ -16,6 +16,7 @@ from hierlight_core.inference.backends import Session
 from hierlight_core.inference.letterbox import input_shape, letterbox
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.suppression import survivors
+from hierlight_core.model import DETECTOR_GRAPH
 from hierlight_core.options import MAX_OBJECTS
 
 MAX_CELLS = 2 * MAX_OBJECTS
@@ -23,7 +24,7 @@ WITHIN_CLASS, ACROSS_CLASSES = 0.6, 0.8  # IoU above which two proposals are one
 NEGLIGIBLE = 0.002  # a class below this share of a box's best is dropped
 REFERENCE_IMAGE = "reference.png"
 # How far a back end may be from the stored reference: the typical error of a score, and of a box's IoU.
-TOLERANCES = {"fp32": (0.01, 0.02), "fp16": (0.02, 0.04), "auto": (0.05, 0.08)}
+TOLERANCES = {"fp32": (0.01, 0.02), "fp16": (0.02, 0.04), "bf16": (0.05, 0.08), "int8": (0.08, 0.12)}
 
 Cells = NDArray[np.intp]
 
@@ -33,7 +34,7 @@ def box_graph(level: int) -> str:
 
 
 class BaseDetector:
-    """Runs "detector.onnx" at a few fixed shapes, and merges what `candidates` makes of its outputs."""
+    """Runs the detector's graph at a few fixed shapes, and merges what `candidates` makes of its outputs."""
 
     def __init__(self, runtime: Runtime, size: int | None):
         self.runtime, self.class_names = runtime, runtime.model.manifest.classes
@@ -60,7 +61,7 @@ class BaseDetector:
 
     def body(self, shape: tuple[int, ...]) -> Session:
         if shape not in self._bodies:
-            self._bodies[shape] = self.runtime.session("detector.onnx", self.dimensions(shape))
+            self._bodies[shape] = self.runtime.session(DETECTOR_GRAPH, self.dimensions(shape))
         return self._bodies[shape]
 
 
@@ -87,7 +88,7 @@ class Detector(BaseDetector):
     ) -> tuple[Cells, Detections]:
         """Return the ascending cells that `choose` picks from each cell's best logit, and one row for each."""
         canvas, back = letterbox(image, size, input_shape(image.shape[0], image.shape[1], size))
-        best, logits, *features = self.body(canvas.shape[:2])([canvas[None]])
+        best, logits, *features = (output[0] for output in self.body(canvas.shape[:2])([canvas[None]]))
         check_finite(logits, self.runtime)
         cells, found, first = choose(best), [np.empty((0, 4), np.float32)], 0
         for branch, rows, stride in zip(self._branches, features, self.strides, strict=True):
@@ -98,12 +99,12 @@ class Detector(BaseDetector):
             first += height * width
         corners = boxes.clip(np.concatenate(found) * back, image.shape[1], image.shape[0])
         check_finite(corners, self.runtime)
-        return cells, Detections(corners, 1 / (1 + np.exp(-logits[cells].clip(min=-50))), self.class_names)
+        return cells, Detections(corners, 1 / (1 + np.exp(-logits.T[cells].clip(min=-50))), self.class_names)
 
     def heat(self, image: Image) -> NDArray[np.float32]:
         """Return the class activation over the frame: at each pixel of the network's input, any level's best score."""
         canvas, back = letterbox(image, self.size, self.input_shape(*image.shape[:2]))
-        best, heat = self.body(canvas.shape[:2])([canvas[None]])[0], np.zeros_like(canvas[:, :, 0], np.float32)
+        best, heat = self.body(canvas.shape[:2])([canvas[None]])[0][0], np.zeros_like(canvas[:, :, 0], np.float32)
         for stride in self.strides:
             level, best = np.split(best, [heat.size // stride**2])
             scores = 1 / (1 + np.exp(-level.clip(min=-50).reshape(len(heat) // stride, -1)))
@@ -153,6 +154,8 @@ def proposals(candidates: Detections) -> Detections:
 def _boxes(branch: Session, features: NDArray[np.float32], cells: Cells, height: int, width: int) -> Boxes:
     """Return the corners, in cells, that the box branch predicts at `cells`."""
     rows, neighbours = map(sparse.padded, sparse.windows(cells, height, width))
-    reach = branch([features.take(rows, axis=0).reshape(len(rows), -1), neighbours.astype(np.int32)])[0][: len(cells)]
+    patches = features.take(rows, axis=0)
+    patches[rows < 0] = 0
+    reach = branch([patches.reshape(len(rows), -1), neighbours.astype(np.int32)])[0][: len(cells)]
     centres = sparse.cell_centres(cells, height, width)
     return np.concatenate([centres - reach[:, :2], centres + reach[:, 2:]], axis=1)

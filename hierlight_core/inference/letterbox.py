@@ -26,7 +26,7 @@ def letterbox(image: Image, size: int, shape: tuple[int, ...]) -> tuple[Image, N
     rows, columns = max(round(height * scale), 1), max(round(width * scale), 1)
     canvas = np.empty((*shape, 3), np.uint8)
     canvas[rows:] = canvas[:rows, columns:] = GREY
-    if scale < 0.4:  # one bilinear step would skip most pixels, and small objects with them
-        image = cv2.resize(image, (2 * columns, 2 * rows))
+    while 0.4 * max(image.shape[:2]) > max(rows, columns):  # one bilinear step would skip small objects' pixels
+        image = cv2.resize(image, ((image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2))
     cv2.resize(image, (columns, rows), dst=canvas[:rows, :columns])
     return canvas, np.array([width / columns, height / rows] * 2, np.float32)

@@ -1,14 +1,14 @@
 """A model on a back end, at a precision."""
 
 import dataclasses
-import importlib
 import logging
 from collections.abc import Mapping
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.inference import backends
 from hierlight_core.inference.backends import GPU_BACKENDS, Session
-from hierlight_core.model import Model
+from hierlight_core.inference.precision import choose_precision, int8_graphs
+from hierlight_core.model import Model, int8_graph
 from hierlight_core.options import RuntimeOptions
 
 log = logging.getLogger(__name__)
@@ -17,13 +17,11 @@ log = logging.getLogger(__name__)
 class Runtime:
     def __init__(self, model: Model, options: RuntimeOptions):
         self.model, self.backend = model, backends.choose_backend(options.backend)
-        on_gpu = self.backend in GPU_BACKENDS
-        self.precision = "fp16" if on_gpu and options.precision == "auto" else options.precision
-        if self.precision == "fp16" and not on_gpu:
-            raise HierLightError(f"precision fp16 needs a GPU, but the back end is {self.backend}")
+        self.precision = choose_precision(model, dataclasses.replace(options, backend=self.backend))
+        self.int8_graphs = int8_graphs(model, options.precision) if self.precision == "int8" else set()
         self.options = dataclasses.replace(options, backend=self.backend, precision=self.precision)
         self.warning = None  # what the user should keep being told
-        if options.backend == "auto" and not on_gpu and backends.has_gpu():
+        if options.backend == "auto" and self.backend not in GPU_BACKENDS and backends.has_gpu():
             causes = "; ".join(f"{name}: {backends.obstacle(name)}" for name in GPU_BACKENDS)
             self.warning = f"THE GPU IS UNUSED, and the model runs on the CPU ({causes})"
             log.warning(self.warning)
@@ -51,14 +49,10 @@ class Runtime:
             )
 
     def _compile(self, graph: str, dimensions: Mapping[str, int], options: RuntimeOptions) -> Session:
+        if graph in self.int8_graphs:
+            graph = int8_graph(graph)
         content = self.model.file(graph)
-        library = "onnxruntime" if options.backend == "cuda" else options.backend
         try:
-            if options.precision == "fp16":
-                from hierlight_core.inference.backends.half import to_half
-
-                content = to_half(content)
-            return importlib.import_module(f"{backends.__name__}.{library}").compile_graph(content, dimensions, options)
-        except Exception as error:  # each library has its own kinds
-            cause = " ".join(str(error).split())[-200:]
-            raise HierLightError(f"{self.model.name}/{graph}: {options.backend} cannot load it: {cause}") from error
+            return backends.compile_graph(content, dimensions, options)
+        except HierLightError as error:
+            raise HierLightError(f"{self.model.name}/{graph}: {error}") from error

@@ -12,7 +12,7 @@ from hierlight_core.frames.images import Image
 from hierlight_core.inference.detector import MAX_CELLS, BaseDetector, Detector, check_finite
 from hierlight_core.inference.letterbox import letterbox
 from hierlight_core.inference.runtime import Runtime
-from hierlight_core.model import DetectorEntry, Manifest, Model
+from hierlight_core.model import DETECTOR_GRAPH, DetectorEntry, Manifest, Model
 
 STOCK = "ultralytics"
 CONFIDENCE = 0.25  # Ultralytics' own default
@@ -49,7 +49,7 @@ def open_model(name: str) -> Model:
     rows = notes.get("end2end") == "True" or bool(arguments.get("nms"))
     entry = DetectorEntry({"name": STOCK, "input": image.shape, "rows": rows}, (), size, CONFIDENCE)
     return Model(
-        path.name, Manifest(classes=classes, licence=notes.get("license", ""), detector=entry), {"detector.onnx": graph}
+        path.name, Manifest(classes=classes, licence=notes.get("license", ""), detector=entry), {DETECTOR_GRAPH: graph}
     )
 
 

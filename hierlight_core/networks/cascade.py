@@ -3,6 +3,7 @@
 import torch
 from rtdl_revisiting_models import FTTransformer
 from torch import Tensor, nn
+from torch.nn import functional
 
 from hierlight_core.model import CropShape
 from hierlight_core.networks.architecture import Architecture, Body, apply_style
@@ -22,9 +23,12 @@ class Trunk(nn.Module):
         apply_style(self, architecture)
 
     def forward(self, crops: Tensor, aspects: Tensor) -> Tensor:
-        # Averaging in channels-last order keeps the gradients in that order, which nearly halves a step's time.
-        means = (x.permute(0, 2, 3, 1).flatten(1, 2).mean(1).float() for x in self.body(crops))
-        return self.standardise(torch.cat([*means, aspects], 1))
+        return self.standardise(torch.cat([*(self._mean(x).float() for x in self.body(crops)), aspects], 1))
+
+    def _mean(self, x: Tensor) -> Tensor:
+        if self.training:  # in channels-last order the gradients keep that order, which nearly halves a step's time
+            return x.permute(0, 2, 3, 1).flatten(1, 2).mean(1)
+        return functional.avg_pool2d(x, [int(side) for side in x.shape[2:]]).flatten(1)  # OpenVINO's INT8 mean is wrong
 
 
 class FlatClassifier(nn.Module):

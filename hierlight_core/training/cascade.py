@@ -23,7 +23,7 @@ from hierlight_core.options import SCORING_CONFIDENCE, CascadeOptions, RuntimeOp
 from hierlight_core.recipe import Recipe
 from hierlight_core.training.calibration import Evidence, TrainedCascade
 from hierlight_core.training.examples import ExampleSampler
-from hierlight_core.training.export import export_cascade, load_cascade, round_to_stored
+from hierlight_core.training.export import export_cascade, load_cascade, round_to_stored, with_trunk_reference
 from hierlight_core.training.image_cache import ImageCache
 from hierlight_core.training.nodes import train_node
 from hierlight_core.training.splits import Splits
@@ -117,4 +117,4 @@ def add_cascade(
         confidence=Outcome(calibration, cascade.refine(evidence)[-1]).best_threshold(),
         training=run.summary() | {"synthesised": synthesised, "recipe": dataclasses.asdict(recipe)},
     )
-    return model.changed(files, cascade=entry)
+    return with_trunk_reference(model.changed(files, cascade=entry))

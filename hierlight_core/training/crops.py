@@ -15,7 +15,7 @@ from hierlight_core.recipe import DetectorRecipe
 from hierlight_core.training.image_cache import ImageCache
 
 ANYWHERE = 0.12  # share of pieces cut with no regard to objects, so that empty ground is learnt too
-NEAR = 0.04  # share of pieces magnified further, for the large objects of a low flight
+NEAR = 0.07  # share of pieces magnified further, for the large objects of a low flight
 VISIBLE = 0.35  # an object cut to less than this share of its area becomes an ignored region
 
 
@@ -74,7 +74,7 @@ class CropSampler:
         focus = random.random(2) * extent if anywhere else self.centres[anchor]
 
         zoom = np.exp(random.uniform(np.log(self.recipe.min_zoom), np.log(self.recipe.max_zoom)))
-        zoom *= random.uniform(1.5, 3) if random.random() < NEAR else 1
+        zoom *= random.uniform(1.5, 4) if random.random() < NEAR else 1
         scale = zoom * self.recipe.size / extent.max() * np.exp(random.uniform(-0.08, 0.08, 2))
         slack = extent * scale - window  # negative where the whole image fits in the window
         corner = (focus * scale - random.uniform(0.1, 0.9, 2) * window).clip(np.minimum(slack, 0), np.maximum(slack, 0))

@@ -5,6 +5,7 @@ import itertools
 import logging
 import math
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,7 @@ def train_detector(
         checkpoint,
         math.ceil(recipe.epochs * len(data.samples) / (recipe.batch * team.size())),
         recipe.minutes,
+        time.process_time if recipe.clock == "cpu" else time.monotonic,
     )
     if run.progress < 1:
         # On a CPU the cores are better spent on the network; a GPU must be fed.

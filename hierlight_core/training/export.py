@@ -13,17 +13,16 @@ import onnx
 import safetensors.torch
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from hierlight_core import boxes
 from hierlight_core.errors import HierLightError
 from hierlight_core.frames.flight import Flight
 from hierlight_core.frames.scenery import drawn_ground
 from hierlight_core.hierarchy.routing import all_forks
-from hierlight_core.inference.cascade import BATCH, TRUNK_GRAPH, node_graph
+from hierlight_core.inference.cascade import BATCH, TRUNK_GRAPH, node_graph, reference_features
 from hierlight_core.inference.detector import REFERENCE_IMAGE, Detector, best_cells, box_graph
 from hierlight_core.inference.runtime import Runtime
-from hierlight_core.model import Model
+from hierlight_core.model import DETECTOR_GRAPH, Model
 from hierlight_core.networks.blocks import fused
 from hierlight_core.networks.cascade import FlatClassifier, NodeClassifier, Trunk
 from hierlight_core.networks.detector import BoxBranch, DetectorNetwork, distances
@@ -31,6 +30,7 @@ from hierlight_core.options import RuntimeOptions
 
 OPSET = 17  # TensorRT 10.3 and Humble's ONNX Runtime both read it
 REFERENCE_SIZE, REFERENCE_CELLS = (384, 216), 24
+EXACT = RuntimeOptions(backend="onnxruntime", precision="fp32")
 Axes = dict[int, str]
 
 
@@ -79,6 +79,16 @@ def _halve_kernels(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
+def widen_kernels(graph: onnx.GraphProto) -> None:
+    """Undo `_halve_kernels`, for tools that want a convolution's kernel as a constant."""
+    halves = {tensor.name: tensor for tensor in graph.initializer if tensor.name.endswith(".half")}
+    for cast in [node for node in graph.node if node.op_type == "Cast" and node.input[0] in halves]:
+        tensor = halves[cast.input[0]]
+        values = onnx.numpy_helper.to_array(tensor).astype(np.float32)
+        tensor.CopyFrom(onnx.numpy_helper.from_array(values, cast.output[0]))
+        graph.node.remove(cast)
+
+
 def round_to_stored(network: nn.Module) -> dict[str, Tensor]:
     """Round `network`'s matrices and kernels to float16, in place, so that it equals what is stored. Return that."""
     state = {
@@ -92,7 +102,7 @@ def export_detector(network: DetectorNetwork) -> dict[str, bytes]:
     files = {"detector.safetensors": safetensors.torch.save(round_to_stored(network))}
     image = torch.zeros(1, 64, 96, 3, dtype=torch.uint8)
     outputs = ["best", "logits", *(f"features_{level}" for level in range(len(network.box)))]
-    files["detector.onnx"] = to_onnx(network, _score_cells, {"image": (image, {1: "height", 2: "width"})}, outputs)
+    files[DETECTOR_GRAPH] = to_onnx(network, _score_cells, {"image": (image, {1: "height", 2: "width"})}, outputs)
     for level, (branch, channels) in enumerate(zip(network.box, network.body.channels, strict=True)):
         inputs = {
             "patches": (torch.zeros(5, 9 * channels), {0: "rows"}),
@@ -103,11 +113,11 @@ def export_detector(network: DetectorNetwork) -> dict[str, bytes]:
 
 
 def _score_cells(network: DetectorNetwork, image: Tensor) -> tuple[Tensor, ...]:
-    """Return each cell's best logit, its class logits, and each level's features as `sparse.windows` indexes them."""
-    features, levels = network(image)
-    logits = torch.cat([level.flatten(0, 2) for level in levels])
-    bordered = (functional.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1)).flatten(0, 2) for x in features)
-    return logits.amax(1), logits, *bordered
+    """Return the (1, cells) best logits, all (1, classes, cells) logits, and each level's (1, cells, C) features."""
+    features = network.body(image)
+    logits = torch.cat([score(x).flatten(2) for score, x in zip(network.score, features, strict=True)], 2)
+    # OpenVINO sees that this order is the one it computes in. A permutation of four axes costs a fifth of the time.
+    return logits.amax(1), logits, *(x.flatten(2).transpose(1, 2) for x in features)
 
 
 def _reach(branch: BoxBranch, patches: Tensor, neighbours: Tensor) -> Tensor:
@@ -153,16 +163,17 @@ def _whole(flat: FlatClassifier, nodes: Sequence[NodeClassifier]) -> nn.Module:
 
 
 def export_model(model: Model) -> Model:
-    """Return `model` with its graphs written anew from its weights."""
+    """Return `model` with its float graphs written anew from its weights."""
     files = export_detector(load_detector(model)) | (export_cascade(*load_cascade(model)) if model.depth else {})
-    return with_reference(Model(model.name, model.manifest, files))
+    model = with_reference(model.changed(files))
+    return with_trunk_reference(model) if model.depth else model
 
 
 def with_reference(model: Model) -> Model:
     """Return `model` with a drawn picture and its best cells there, which every back end must then reproduce."""
     image = cv2.resize(Flight(drawn_ground()).frame(0).image, REFERENCE_SIZE, interpolation=cv2.INTER_AREA)
     entry = msgspec.structs.replace(model.manifest.detector, reference=())
-    detector = Detector(Runtime(model.changed(detector=entry), RuntimeOptions(backend="onnxruntime")), None)
+    detector = Detector(Runtime(model.changed(detector=entry), EXACT), None)
     cells, found = detector.at_cells(
         image, entry.size, lambda best: best_cells(best, min(REFERENCE_CELLS, len(best) - 1))
     )
@@ -171,3 +182,9 @@ def with_reference(model: Model) -> Model:
     reference = tuple((int(cells[row]), *table[row]) for row in np.flatnonzero(solid))
     files = {REFERENCE_IMAGE: cv2.imencode(".png", image)[1].tobytes()}
     return model.changed(files, detector=msgspec.structs.replace(entry, reference=reference))
+
+
+def with_trunk_reference(model: Model) -> Model:
+    assert model.manifest.cascade
+    features = reference_features(Runtime(model, EXACT)).astype(float).round(3).tolist()
+    return model.changed(cascade=msgspec.structs.replace(model.manifest.cascade, reference=tuple(features)))

@@ -4,7 +4,7 @@ import copy
 import io
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,17 @@ log = logging.getLogger(__name__)
 class Run:
     """Lasts `steps` steps or `minutes` of training time, whichever ends first. Resumes from `checkpoint`."""
 
-    def __init__(self, network: nn.Module, optimizer: Optimizer, checkpoint: Path, steps: int, minutes: float | None):
+    def __init__(
+        self,
+        network: nn.Module,
+        optimizer: Optimizer,
+        checkpoint: Path,
+        steps: int,
+        minutes: float | None,
+        clock: Callable[[], float] = time.monotonic,
+    ):
         self.network, self.optimizer, self.checkpoint = network, optimizer, checkpoint
-        self.steps, self.minutes = max(steps, 1), minutes
+        self.steps, self.minutes, self.clock = max(steps, 1), minutes, clock
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.step, self.seconds, self.loss, self.stopped = 0, 0.0, 0.0, False
         self.notes: dict[str, float] = {}  # the caller's own state, kept across a resume
@@ -42,7 +50,7 @@ class Run:
 
     def __iter__(self) -> Iterator[int]:
         """Yield step numbers. The caller passes each step's loss to `learn`."""
-        saved, last = self.seconds, time.monotonic()
+        saved, last = self.seconds, self.clock()
         layout = "{desc} {percentage:3.0f}% |{bar:20}| {elapsed} gone, {remaining} left{postfix}"
         with tqdm(
             desc=self.checkpoint.stem,
@@ -54,7 +62,7 @@ class Run:
         ) as bar:
             while self.progress < 1:
                 yield self.step
-                now = time.monotonic()
+                now = self.clock()
                 self.step, self.seconds, last = self.step + 1, self.seconds + now - last, now
                 self.seconds, self.stopped = team.from_leader((self.seconds, self.stopped))
                 if self.progress * CURVE_POINTS >= len(self.curve):

@@ -10,6 +10,7 @@ from hierlight_core.errors import HierLightError
 from hierlight_core.model import Model
 
 MIN_TO_VALIDATE = 10  # images; fewer cannot spare a validation split
+LEAST_HELD = 0.05  # of the images; where the data has grown so that fewer were set aside before, split it anew
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Splits:
 
         def take(use: str, seen: set[str]) -> tuple[Dataset, Dataset]:
             held = [sample.digest in earlier.get(use, ()) for sample in rest.samples]
-            if len(held) <= 20 * sum(held) and not all(held):
+            if sum(held) >= LEAST_HELD * len(held) and not all(held):
                 return rest.subset([not one for one in held]), rest.subset(held)
             return set_aside(rest, seen)
 

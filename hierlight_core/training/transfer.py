@@ -1,11 +1,12 @@
 """Start networks from an earlier model's weights, whose classes may be others."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from torch import nn
 
-from hierlight_core.model import Model
+from hierlight_core.model import Model, shipped_names
 from hierlight_core.networks.architecture import read_architecture
 from hierlight_core.networks.cascade import FlatClassifier
 from hierlight_core.networks.detector import DetectorNetwork
@@ -25,8 +26,15 @@ def starting_detector(start: Model | None, architecture: str, classes: Sequence[
     return network
 
 
+def trunk_donor(start: Model | None, trunk: str) -> Model | None:
+    """Return the model whose trunk training continues: `start` if it has one, or else one that `trunk` names."""
+    if start and start.depth:
+        return start
+    return Model.open(trunk) if trunk in shipped_names() or Path(trunk).expanduser().is_dir() else None
+
+
 def starting_trunk(start: Model | None, architecture: str, classes: Sequence[str]) -> FlatClassifier:
-    if start is None or not start.depth:
+    if start is None:
         flat = FlatClassifier(read_architecture(architecture), len(classes))
         load_pretrained(flat.trunk.body, flat.architecture)
         return flat

@@ -12,14 +12,11 @@ import torch
 
 from hierlight_core.datasets import Dataset
 from hierlight_core.errors import HierLightError
-from hierlight_core.evaluation.assessment import assess
-from hierlight_core.evaluation.entrants import run_models
 from hierlight_core.evaluation.levels import Outcome
 from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.model import DetectorEntry, Manifest, Model, check_destination
 from hierlight_core.networks.detector import DetectorNetwork
-from hierlight_core.options import SCORING_CONFIDENCE, PipelineOptions, ScoringOptions
-from hierlight_core.pipeline import Pipeline
+from hierlight_core.options import SCORING_CONFIDENCE
 from hierlight_core.recipe import Recipe
 from hierlight_core.training import team
 from hierlight_core.training.cascade import add_cascade, propose
@@ -27,9 +24,11 @@ from hierlight_core.training.detector import train_detector
 from hierlight_core.training.export import export_detector, with_reference
 from hierlight_core.training.hardware import choose_device
 from hierlight_core.training.image_cache import ImageCache
+from hierlight_core.training.quantisation import with_int8
+from hierlight_core.training.scores import with_scores
 from hierlight_core.training.splits import Splits
 from hierlight_core.training.summary import write_summary
-from hierlight_core.training.transfer import starting_detector, starting_trunk
+from hierlight_core.training.transfer import starting_detector, starting_trunk, trunk_donor
 
 CASCADE_SHARE = 0.2  # of the time budget, when both are trained
 
@@ -59,7 +58,11 @@ def train(job: Job) -> Model:
     Under torchrun all ranks train the detector. Then the others exit, and rank 0 does the rest.
     """
     check_destination(job.out, job.overwrite)
-    splits = Splits.read(job.data, job.start)
+    donor = None if job.only == "detector" else trunk_donor(job.start, job.recipe.trunk)
+    splits = Splits.read(job.data, job.start or donor)
+    learnt = {digest for model in (job.start, donor) if model for digest in model.manifest.images.get("training", [])}
+    if donor and donor is not job.start and learnt & {sample.digest for sample in splits.calibration.samples}:
+        raise HierLightError(f"{donor.name}: its trunk learnt from images that calibrate here; choose another --trunk")
     if job.only == "cascade":
         if not job.start:
             raise HierLightError("--only cascade needs a detector; name its model with --from")
@@ -68,7 +71,7 @@ def train(job: Job) -> Model:
     device = choose_device(job.recipe)
     torch.manual_seed(job.recipe.seed)
     detector = starting_detector(job.start, job.recipe.architecture, splits.class_names)
-    flat = None if job.only == "detector" else starting_trunk(job.start, job.recipe.trunk, splits.class_names)
+    flat = None if job.only == "detector" else starting_trunk(donor, job.recipe.trunk, splits.class_names)
     images = ImageCache(splits.training, splits.calibration)
     work = job.out.resolve().with_name(job.out.resolve().name + ".training")
     if team.rank() == 0:
@@ -100,9 +103,9 @@ def train(job: Job) -> Model:
 
     parts = {use: part for use, part in vars(splits).items() if part}
     digests = {use: {sample.digest for sample in part.samples} for use, part in parts.items()}
-    digests["training"] |= set(job.start.manifest.images.get("training", []) if job.start else [])
+    digests["training"] |= learnt
     model = model.changed(images={use: sorted(digests[use]) for use in parts})
-    model = model.changed(scores=_scores(model, splits.validation))
+    model = with_scores(with_int8(model, splits, images), splits.validation)
     model.save(job.out)
     write_summary(model, job.out)
     shutil.rmtree(work)
@@ -125,7 +128,15 @@ def _detector_model(
 
 def _claim(work: Path, job: Job, splits: Splits) -> None:
     """Make the checkpoints' folder this job's. Another job's checkpoints are never resumed, nor dropped unasked."""
-    free = ("epochs", "cascade_epochs", "minutes", "device", "threads", "licence")  # these may change between attempts
+    free = (
+        "epochs",
+        "cascade_epochs",
+        "minutes",
+        "clock",
+        "device",
+        "threads",
+        "licence",
+    )
     described = (
         {name: value for name, value in dataclasses.asdict(job.recipe).items() if name not in free},
         [(sample.digest, sample.boxes.tolist(), sample.labels.tolist()) for sample in splits.training.samples],
@@ -140,22 +151,3 @@ def _claim(work: Path, job: Job, splits: Splits) -> None:
         shutil.rmtree(work)
     work.mkdir(parents=True, exist_ok=True)
     stamp.write_text(fingerprint)
-
-
-def _scores(model: Model, validation: Dataset | None) -> dict[str, dict[str, float]]:
-    """Score the exported graphs, as `hierlight evaluate` would."""
-    if not validation or not validation.class_counts().any():
-        return {}
-    modes = {"detector alone": False} | ({"with cascade": True} if model.depth else {})
-    pipelines = [
-        Pipeline(model, PipelineOptions(confidence=SCORING_CONFIDENCE, cascade=cascade)) for cascade in modes.values()
-    ]
-    try:
-        verdicts = assess(validation, run_models(pipelines, validation), ScoringOptions()).verdicts
-    except HierLightError as error:  # a fault in the val split must not cost the model
-        log.warning("not scored: %s", error)
-        return {}
-    return {
-        f"validation images, {mode}": {"ap50": round(verdict.precision.ap50, 4), "ap": round(verdict.precision.ap, 4)}
-        for mode, verdict in zip(modes, verdicts, strict=True)
-    }

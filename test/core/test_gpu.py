@@ -5,9 +5,9 @@ import pytest
 
 from hierlight_core import HierLightError, Pipeline, boxes
 from hierlight_core.inference import backends
-from hierlight_core.inference.backends.engine_cache import cached
+from hierlight_core.inference.backends.cache import cached
 from hierlight_core.model import Model
-from hierlight_core.options import PipelineOptions
+from hierlight_core.options import DEFAULT_MODEL, PipelineOptions
 
 
 def assert_close(detections, expected, tolerance):
@@ -18,12 +18,17 @@ def assert_close(detections, expected, tolerance):
     assert np.abs(detections.scores[overlaps.argmax(axis=1)] - confident.scores).mean() < tolerance
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.01), ("fp16", 0.03)])
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.01), ("fp16", 0.03), ("int8", 0.1)])
 @pytest.mark.parametrize("backend", backends.GPU_BACKENDS)
 def test_a_gpu_back_end_agrees_with_the_cpu(street, backend, precision, tolerance):
     if cause := backends.obstacle(backend):
         pytest.skip(f"{backend}: {cause}")
-    gpu, cpu = Pipeline.load(backend=backend, precision=precision), Pipeline.load(backend="onnxruntime")
+    if (backend, precision) == ("cuda", "int8"):
+        pytest.skip("only TensorRT has INT8")
+    gpu, cpu = (
+        Pipeline.load(backend=backend, precision=precision),
+        Pipeline.load(backend="onnxruntime", precision="fp32"),
+    )
     for image in (street.image, street.image[:, ::-1], street.image):  # from the second on, a CUDA graph is replayed
         assert_close(gpu(image), cpu(image), tolerance)
 
@@ -32,8 +37,10 @@ def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street):
     onnx = pytest.importorskip("onnx")
     from hierlight_core.inference.backends.half import to_half
 
-    model, options = Model.open("visdrone-n"), PipelineOptions(backend="onnxruntime")
-    halves = {name: to_half(content) for name, content in model.files.items() if name.endswith(".onnx")}
+    model, options = Model.open("visdrone-n"), PipelineOptions(backend="onnxruntime", precision="fp32")
+    halves = {
+        name: to_half(content) for name, content in model.files.items() if name.endswith(".onnx") and "int8" not in name
+    }
     for content in halves.values():
         graph = onnx.shape_inference.infer_shapes(
             onnx.load_from_string(content), check_type=True, strict_mode=True
@@ -43,6 +50,24 @@ def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street):
             onnx.TensorProto.FLOAT16
         }
     assert_close(Pipeline(model.changed(halves), options)(street.image), Pipeline(model, options)(street.image), 0.01)
+
+
+def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(street):
+    onnx = pytest.importorskip("onnx")
+    from hierlight_core.inference.backends.signed import to_signed
+
+    model = Model.open(DEFAULT_MODEL)
+    signed = {name: to_signed(content) for name, content in model.files.items() if "int8" in name}
+    assert len(signed) == 2
+    for content in signed.values():
+        onnx.checker.check_model(content, full_check=True)
+        graph = onnx.load_from_string(content).graph
+        stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        pairs = [node for node in graph.node if node.op_type.endswith("uantizeLinear")]
+        assert all(stored[node.input[2]].dtype == np.int8 and not stored[node.input[2]].any() for node in pairs)
+        assert not any(node.input[0] in stored for node in pairs if node.op_type == "DequantizeLinear")
+    ours, exact = (PipelineOptions(backend="onnxruntime", precision=name) for name in ("int8", "fp32"))
+    assert_close(Pipeline(model.changed(signed), ours)(street.image), Pipeline(model, exact)(street.image), 0.1)
 
 
 def test_an_engine_is_built_once_and_again_when_truncated_refused_or_for_other_circumstances(tmp_path, monkeypatch):

@@ -19,6 +19,8 @@ from hierlight_core.model import Model
 
 torch = pytest.importorskip("torch")
 
+from hierlight_core.training.export import load_cascade
+
 TINY = """
 scale: {depth: 1, width: 1, max_channels: 64}
 activation: relu
@@ -56,6 +58,8 @@ def trained(setup):
 def test_one_command_learns_a_detector_and_its_cascade(setup, trained):
     assert Model.open(trained).depth >= 1
     assert "validation images, with cascade" in (trained / "summary.md").read_text()
+    scores = Model.open(trained).manifest.scores
+    assert scores["validation images, with cascade, INT8"]["ap50"] > 0.8
     assert (trained / "curves.png").exists()
     assert not trained.with_name("model.training").exists()
     for mode in ("--cascade", "--no-cascade"):
@@ -102,6 +106,19 @@ def test_a_users_tree_replaces_the_cascade_and_keeps_the_detector(setup, trained
     assert sorted(Pipeline.load(tmp_path / "model", confidence=0.5)(read_image(sample.path)).labels) == sorted(
         sample.labels
     )
+
+
+def test_a_trunk_is_taken_from_another_model_unless_it_learnt_the_calibration_images(setup, trained, tmp_path):
+    donor = Model.open(trained)
+    donor.changed(cascade=None).save(tmp_path / "bare")
+    flags = ["--only", "cascade", "--from", tmp_path / "bare", "--cascade-epochs", 0, "--out", tmp_path / "model"]
+    donor.changed(images={"training": donor.manifest.images["calibration"]}).save(tmp_path / "leaky")
+    assert "calibrate here" in hierlight(*setup[1], *flags, "--trunk", tmp_path / "leaky").stderr
+    result = hierlight(*setup[1], *flags, "--trunk", trained)
+    assert result.returncode == 0, result.stderr
+    assert Model.open(tmp_path / "model").manifest.scores["validation images, with cascade"]["ap50"] > 0.8
+    kernels = (next(load_cascade(model)[0].parameters()) for model in (donor, Model.open(tmp_path / "model")))
+    torch.testing.assert_close(*kernels, atol=0.01, rtol=0)
 
 
 def test_export_from_the_stored_weights_gives_the_same_model(setup, trained, tmp_path):

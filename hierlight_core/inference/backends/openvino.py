@@ -6,6 +6,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hierlight_core.inference.backends import Session
@@ -43,8 +44,12 @@ def compile_graph(graph: bytes, dimensions: Mapping[str, int], options: RuntimeO
     if options.precision == "fp32":
         config["INFERENCE_PRECISION_HINT"] = "f32"
     request = _core().compile_model(model, "CPU", config).create_infer_request()
+    tensor = import_openvino().Tensor
 
     def run(inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        return list(request.infer(list(inputs), share_inputs=True, share_outputs=True).to_tuple())
+        arrays = [np.require(array, requirements="CW") for array in inputs]  # they must outlive the call
+        for index, array in enumerate(arrays):  # `infer` would take longer to sort out its arguments than a small graph
+            request.set_input_tensor(index, tensor(array, shared_memory=True))
+        return list(request.infer(share_outputs=True).values())
 
     return run

@@ -4,6 +4,7 @@ This file has not run on a GPU. test/core/test_gpu.py compares it with the CPU w
 """
 
 import ctypes
+import logging
 import math
 import weakref
 from collections.abc import Mapping, Sequence
@@ -16,13 +17,15 @@ from cuda.bindings import runtime as cuda
 from numpy.typing import NDArray
 
 from hierlight_core.inference.backends import Session
-from hierlight_core.inference.backends.engine_cache import cached
+from hierlight_core.inference.backends.cache import cached
 from hierlight_core.options import RuntimeOptions
 from hierlight_core.sparse import MAX_ROWS
 
 LOGGER = trt.Logger(trt.Logger.WARNING)
 RUNTIME = trt.Runtime(LOGGER)
 USUAL_ROWS = 512  # of the box branch, whose row counts are the only dimensions left free
+
+log = logging.getLogger(__name__)
 
 
 def _checked(result: tuple[Any, ...]) -> Any:
@@ -32,6 +35,7 @@ def _checked(result: tuple[Any, ...]) -> Any:
 
 
 def _build(graph: bytes, dimensions: Mapping[str, int]) -> bytes:
+    log.warning("building a TensorRT engine; this takes minutes, once")
     builder = trt.Builder(LOGGER)
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, LOGGER)

@@ -1,0 +1,98 @@
+"""INT8 twins of the two heavy graphs: calibrated on training images, and scored on the calibration split."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnxruntime import quantization
+
+from hierlight_core.datasets import Dataset
+from hierlight_core.errors import HierLightError
+from hierlight_core.inference.cascade import BATCH, TRUNK_GRAPH
+from hierlight_core.inference.crops import aspects, cut_crops
+from hierlight_core.inference.letterbox import input_shape, letterbox
+from hierlight_core.model import DETECTOR_GRAPH, Model, int8_graph
+from hierlight_core.training.export import widen_kernels
+from hierlight_core.training.image_cache import ImageCache
+from hierlight_core.training.scores import score
+from hierlight_core.training.splits import Splits
+
+IMAGES = 32
+Feeds = Iterator[dict[str, NDArray[Any]]]
+
+log = logging.getLogger(__name__)
+
+
+def with_int8(model: Model, splits: Splits, images: ImageCache) -> Model:
+    """Return `model` with INT8 graphs and what they lose. It gets none whose loss cannot be measured."""
+    if not splits.calibration.class_counts().any():
+        return model
+    feeds = {DETECTOR_GRAPH: _frames} | ({TRUNK_GRAPH: _crops} if model.depth else {})
+    model, before = model.changed(int8_losses={}), score(model, splits.calibration, int8=False)
+    for graph, feed in feeds.items():
+        losses = model.manifest.int8_losses
+        files = {int8_graph(graph): quantised(model.file(graph), feed(model, splits.training, images))}
+        try:
+            after = score(model.changed(files, int8_losses=losses | {graph: 0}), splits.calibration, int8=True)
+        except HierLightError as error:
+            log.warning("no INT8 for %s: %s", graph, error)
+            break
+        loss = max(before[mode].ap50 - after[mode].ap50 for mode in before)
+        log.info("with %s in INT8, the calibration images lose %.1f AP50", graph, 100 * loss)
+        model = model.changed(files, int8_losses=losses | {graph: round(loss, 4)})
+    return model
+
+
+def quantised(content: bytes, feeds: Feeds) -> bytes:
+    """Quantise the convolutions' inputs and kernels, and what joins them. What the last ones put out stays float."""
+    model = onnx.load_from_string(content)
+    widen_kernels(model.graph)
+    read, chosen = set(), []
+    for node in reversed(model.graph.node):
+        if node.op_type == "Conv" or read.intersection(node.output):
+            read.update(node.input)
+            chosen.append(node.name)
+    logging.disable(logging.WARNING)  # its advice to pre-process the graph, on the root logger
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "int8.onnx")
+            quantization.quantize_static(
+                model,
+                path,
+                SimpleNamespace(get_next=lambda: next(feeds, None)),
+                op_types_to_quantize=["Conv", "Add", "Concat", "Resize", "Split", "MaxPool"],
+                nodes_to_quantize=chosen,
+                activation_type=quantization.QuantType.QUInt8,
+                per_channel=True,
+                reduce_range=True,  # with all 8 bits in the kernels, sums overflow on a CPU without VNNI
+                # A range is the mean of each input's extremes, which a rare outlier does not stretch.
+                extra_options={"CalibMovingAverage": True, "OpTypesToExcludeOutputQuantization": ["Conv", "Add"]},
+            )
+            return path.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _spread(dataset: Dataset) -> Dataset:
+    labelled = np.flatnonzero([len(sample.labels) for sample in dataset.samples])
+    return dataset.subset(np.isin(np.arange(len(dataset.samples)), labelled[:: -(-len(labelled) // IMAGES)]).tolist())
+
+
+def _frames(model: Model, dataset: Dataset, images: ImageCache) -> Feeds:
+    size = model.manifest.detector.size
+    for sample in _spread(dataset).samples:
+        image = images[sample]
+        yield {"image": letterbox(image, size, input_shape(image.shape[0], image.shape[1], size))[0][None]}
+
+
+def _crops(model: Model, dataset: Dataset, images: ImageCache) -> Feeds:
+    assert model.manifest.cascade
+    for sample in _spread(dataset).samples:
+        corners = np.resize(sample.boxes, (BATCH, 4))
+        yield {"crops": cut_crops(images[sample], corners, model.manifest.cascade.crop), "aspects": aspects(corners)}
