@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -25,6 +25,7 @@ from hierlight_core.datasets import read_dataset
 from hierlight_core.frames.drawing import VideoWriter
 from hierlight_core.frames.images import Image, read_image
 from hierlight_core.memory import keep_freed_memory
+from hierlight_core.options import DEFAULT_MODEL
 from hierlight_core.wire.cdr import Reader
 from hierlight_ros.graph import NodePlan, plan_launch
 
@@ -32,13 +33,17 @@ RESULTS, WARM_UP = 40, 5
 SLOW_RATE, FAST_RATE = 5, 30  # frames a second: one that leaves the graph idle between frames, and a usual camera's
 
 
+def command(plan: NodePlan) -> list[str]:
+    flags = [part for name, value in plan.parameters.items() for part in ("-p", f"{name}:={value}")]
+    name = ["-r", f"__node:={plan.name}"] if plan.name else []
+    return [plan.executable, "--ros-args", "--log-level", "warn", *name, *flags]
+
+
 @contextlib.contextmanager
-def running(plans: Sequence[NodePlan]) -> Iterator[list[subprocess.Popen[bytes]]]:
-    processes = []
-    for plan in plans:
-        flags = [part for name, value in plan.parameters.items() for part in ("-p", f"{name}:={value}")]
-        name = ["-r", f"__node:={plan.name}"] if plan.name else []
-        processes.append(subprocess.Popen([plan.executable, "--ros-args", "--log-level", "warn", *name, *flags]))
+def running(
+    commands: Iterable[list[str]], environment: dict[str, str] | None = None
+) -> Iterator[list[subprocess.Popen[bytes]]]:
+    processes = [subprocess.Popen(words, env=environment) for words in commands]
     try:
         yield processes
     finally:
@@ -55,7 +60,7 @@ def measure(node: Node, arguments: dict[str, str]) -> tuple[float, float, float,
         results.append((time.time(), Reader(message).header().nanoseconds / 1e9))
 
     subscription, start = node.create_subscription(Detection2DArray, "detections", record, 10, raw=True), time.time()
-    with running(plan_launch(arguments)[1]) as processes:
+    with running(map(command, plan_launch(arguments)[1])) as processes:
         while len(results) < WARM_UP + RESULTS:
             if any(process.poll() is not None for process in processes):
                 raise SystemExit("a node ended early")
@@ -81,7 +86,7 @@ def paced_milliseconds(pipeline: Pipeline, image: Image) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="Labelled images; the one with the most objects is used")
-    parser.add_argument("--model", default="visdrone-n")
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--width", type=int, default=1920)
     arguments = parser.parse_args()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

@@ -16,7 +16,7 @@ import psutil
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
-from ros_graph import running
+from ros_graph import command, running
 from sensor_msgs.msg import CompressedImage, Image
 from timing import machine
 from vision_msgs.msg import Detection2DArray
@@ -24,6 +24,7 @@ from vision_msgs.msg import Detection2DArray
 from hierlight_core.datasets import read_dataset
 from hierlight_core.frames import images
 from hierlight_core.frames.flight import Flight, FlightPlan, labelled_ground
+from hierlight_core.options import DEFAULT_MODEL
 from hierlight_core.wire.cdr import Header, Reader
 from hierlight_core.wire.images import encode_image
 from hierlight_ros.graph import NodePlan
@@ -49,7 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="VisDrone images; the most crowded is flown over")
     parser.add_argument("--minutes", type=float, default=20)
-    parser.add_argument("--size", type=int)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     arguments = parser.parse_args()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     sample = max(read_dataset(arguments.data, "val").samples, key=lambda sample: len(sample.labels))
@@ -80,7 +81,7 @@ def main() -> None:
     print(
         f"{machine()}\n\n| Minute | Results | Median ms | p99 ms | Resident MB | Faults so far |\n" + "| --- " * 6 + "|"
     )
-    with running([NodePlan("pipeline_node", None, {"size": arguments.size or "auto"})]) as (graph,):
+    with running([command(NodePlan("pipeline_node", None, {"model": arguments.model}))]) as (graph,):
         start = time.monotonic()
         for row in range(1, ROWS + 1):
             while time.monotonic() < start + 60 * arguments.minutes * row / ROWS:

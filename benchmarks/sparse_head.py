@@ -48,6 +48,7 @@ def contenders(**settings: object) -> dict[str, Dense | Pipeline]:
         "PyTorch, dense, FP32": Dense(alone(), bfloat16=False),
         "PyTorch, dense, bfloat16": Dense(alone(), bfloat16=True),
         "Pipeline, no cascade": alone(),
+        "Pipeline, no cascade, bfloat16": alone(precision="bf16"),
         "Pipeline, no cascade, FP32": alone(precision="fp32"),
         "Pipeline, no cascade, ONNX Runtime": alone(backend="onnxruntime"),
         "Pipeline": Pipeline.load(**settings),
@@ -57,7 +58,7 @@ def contenders(**settings: object) -> dict[str, Dense | Pipeline]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="Labelled images that the model was not trained on")
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="visdrone-n")
     parser.add_argument("--size", type=int)
     arguments = parser.parse_args()
     dataset, settings = read_dataset(arguments.data, "val"), {"model": arguments.model, "size": arguments.size}
