@@ -23,16 +23,30 @@ from hierlight_core.frames.images import Image
 from hierlight_core.memory import keep_freed_memory
 from hierlight_core.options import SCORING_CONFIDENCE
 
-SIZES, OUR_SIZES = (640, 960, 1280), (512, 640, 800, 960, 1280)
-CONFIDENCES = (SCORING_CONFIDENCE, 0.05)  # the best AP, and nearly the best speed
+SIZES, OUR_SIZES = (640, 960, 1280), (512, 576, 640, 800, 960, 1120, 1280)
+CONFIDENCES = (SCORING_CONFIDENCE, 0.05)  # of the peers: their best AP, and nearly their best speed
 EDGE = "visdrone-edge"
+RUNNERS_UP = {"multi_label": True, "hypotheses": 5, "confidence": 0.005}
+OUR_SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
+    ("Ours, alone", "defaults"): {"cascade": False},
+    ("Ours, alone", "confidence 0.05"): {"cascade": False, "confidence": 0.05},
+    **{
+        ("Ours, alone, multi-label", f"boxes from {least}"): RUNNERS_UP
+        | {"cascade": False, "proposal_threshold": least}
+        for least in (0.1, 0.05, 0.02)
+    },
+    ("Ours, cascade", "defaults"): {},
+    ("Ours, cascade", "confidence 0.05"): {"confidence": 0.05},
+    ("Ours, cascade, multi-label", "boxes from 0.05"): RUNNERS_UP | {"proposal_threshold": 0.05},
+}
+STOCK, PATCHED = "YOLO11n, ", "YOLO11n patched for multi-label, "
 
 
 @dataclasses.dataclass
 class Point:
     name: str
+    setting: str
     size: int
-    confidence: float
     run: Callable[[Image], Any]
     read: Callable[[Any], Detections] | None = lambda found: found  # None for one that is only timed
     milliseconds: float = 0.0
@@ -40,19 +54,23 @@ class Point:
 
 
 def our_points() -> Iterator[Point]:
-    for size, confidence in itertools.product(OUR_SIZES, CONFIDENCES):
-        yield Point(f"{EDGE}, alone", size, confidence, Pipeline.load(EDGE, size, confidence, cascade=False))
-        yield Point(f"{EDGE}, cascade", size, confidence, Pipeline.load(EDGE, size, confidence))
+    for size, ((name, setting), settings) in itertools.product(OUR_SIZES, OUR_SETTINGS.items()):
+        if size in SIZES or "alone" in name and setting != "defaults":
+            yield Point(name, setting, size, Pipeline.load(EDGE, size, **settings))
 
 
 def peer_points(training: Dataset) -> Iterator[Point]:
     for size, backend in itertools.product(SIZES, BACKENDS):
         for confidence in CONFIDENCES:
             peer = Peer(exported("yolo11n", backend, size, training), size, confidence)
-            yield Point(f"YOLO11n, {backend}", size, confidence, peer.table, peer.detections)
-        for nms, head in ((None, "NMS"), (False, "no NMS")):  # untrained, it finds nothing, which saves it time
+            yield Point(STOCK + backend, f"confidence {confidence}", size, peer.table, peer.detections)
+            if "INT8" in backend:
+                yield Point(
+                    PATCHED + backend, f"confidence {confidence}", size, peer.multi_label_table, peer.detections
+                )
+        for nms, head in ((None, "with NMS"), (False, "without NMS")):  # untrained, it has no boxes to spend time on
             peer = Peer(exported("yolo26n", backend, size, training, nms), size, CONFIDENCES[-1], nms)
-            yield Point(f"YOLO26n, {backend}, {head}", size, CONFIDENCES[-1], peer.table, None)
+            yield Point(f"YOLO26n, {backend}", head, size, peer.table, None)
 
 
 def measure(points: list[Point], dataset: Dataset) -> None:
@@ -67,12 +85,8 @@ def measure(points: list[Point], dataset: Dataset) -> None:
             point.ap50 = 100 * average_precision(dataset, found).ap50
 
 
-def named(points: list[Point], start: str, **fields: float) -> list[Point]:
-    return [p for p in points if p.name.startswith(start) and fields.items() <= vars(p).items()]
-
-
-def fastest(points: list[Point]) -> Point | None:
-    return min(points, key=lambda point: point.milliseconds, default=None)
+def named(points: list[Point], start: str, **fields: object) -> list[Point]:
+    return [p for p in points if p.name.startswith(start) and all(vars(p)[key] == fields[key] for key in fields)]
 
 
 def print_table(header: list[str], rows: list[list[object]]) -> None:
@@ -81,32 +95,32 @@ def print_table(header: list[str], rows: list[list[object]]) -> None:
 
 def print_points(points: list[Point]) -> None:
     rows = []
-    for name, confidence in sorted({(point.name, point.confidence) for point in points}):
-        own = {point.size: point for point in points if (point.name, point.confidence) == (name, confidence)}
-        cells = {size: f"{p.ap50:.1f} at " * bool(p.read) + f"{p.milliseconds:.1f} ms" for size, p in own.items()}
-        rows.append([name, confidence, *(cells.get(size, "") for size in OUR_SIZES)])
-    print_table(["AP50 and time", "Confidence", *map(str, OUR_SIZES)], rows)
+    for name, setting in sorted({(point.name, point.setting) for point in points}):
+        own = {point.size: point for point in named(points, "", name=name, setting=setting)}
+        cells = {size: f"{p.ap50:.1f} / " * bool(p.read) + f"{p.milliseconds:.1f}" for size, p in own.items()}
+        rows.append([name, setting, *(cells.get(size, "") for size in OUR_SIZES)])
+    print_table(["AP50 / ms", "Setting", *map(str, OUR_SIZES)], rows)
+
+
+def speed_up(ours: list[Point], ap50: float, milliseconds: float) -> str:
+    """Return the ratio to our fastest point that is at least as accurate, and that point's size."""
+    best = min((point for point in ours if point.ap50 >= ap50), key=lambda point: point.milliseconds, default=None)
+    return f"{milliseconds / best.milliseconds:.2f}× at {best.size}" if best else "not reached"
 
 
 def print_ratios(points: list[Point]) -> None:
-    """YOLO11n is given the time of its fastest back end, and the AP50 of its most accurate."""
-    rows = []
-    for size, confidence in itertools.product(SIZES, CONFIDENCES):
-        theirs = named(points, "YOLO11n", size=size, confidence=confidence)
-        ap50, time = max(point.ap50 for point in theirs), min(point.milliseconds for point in theirs)
-        row: list[object] = [f"{size}, confidence {confidence}", f"{ap50:.1f} at {time:.1f} ms"]
-        for mode in ("alone", "cascade"):
-            best = fastest([point for point in named(points, f"{EDGE}, {mode}") if point.ap50 >= ap50])
-            row.append(f"{time / best.milliseconds:.1f}× ({best.size}, {best.confidence})" if best else "none")
-        rows.append(row)
-    print_table(["YOLO11n", "Its best", "Ours at that AP50 or more", "With the cascade"], rows)
+    rows: list[list[object]] = []
+    for peer, size, confidence in itertools.product((STOCK, PATCHED), SIZES, CONFIDENCES):
+        theirs = min(named(points, peer, size=size, setting=f"confidence {confidence}"), key=lambda p: p.milliseconds)
+        groups = named(points, "Ours"), named(points, "", name="Ours, alone"), named(points, "Ours, cascade")
+        ratios = [speed_up(ours, theirs.ap50, theirs.milliseconds) for ours in groups]
+        rows.append([theirs.name, size, confidence, f"{theirs.ap50:.1f}", f"{theirs.milliseconds:.1f}", *ratios])
+    print_table(["Fastest", "Size", "Confidence", "AP50", "ms", "Ours", "One class a box", "With cascade"], rows)
     rows = []
     for size in SIZES:
-        theirs_best = fastest(named(points, "YOLO26n", size=size))
-        (ours,) = named(points, f"{EDGE}, alone", size=size, confidence=CONFIDENCES[-1])
-        assert theirs_best
-        times = [f"{point.milliseconds:.1f}" for point in (theirs_best, ours)]
-        rows.append([size, *times, f"{theirs_best.milliseconds / ours.milliseconds:.1f}×"])
+        theirs_best = min(point.milliseconds for point in named(points, "YOLO26n", size=size))
+        (ours,) = named(points, "Ours, alone", size=size, setting="defaults")
+        rows.append([size, f"{theirs_best:.1f}", f"{ours.milliseconds:.1f}", f"{theirs_best / ours.milliseconds:.2f}×"])
     print_table(["Size", "YOLO26n's fastest, ms", "Our detector, ms", "Speed-up"], rows)
 
 
@@ -114,12 +128,12 @@ def plot(points: list[Point], path: Path) -> None:
     """Draw each contender's best settings: those that no faster one of its own beats."""
     figure = matplotlib.figure.Figure((7.5, 4.5), layout="constrained")
     axes = figure.subplots()
-    for name in sorted({point.name for point in points if point.read}, reverse=True):
+    for name in sorted({point.name for point in points if point.read}):
         own = sorted((point for point in points if point.name == name), key=lambda point: point.milliseconds)
         front = [p for index, p in enumerate(own) if all(p.ap50 > faster.ap50 for faster in own[:index])]
-        style = "o-" if name.startswith(EDGE) else "s--"
+        style = "o-" if name.startswith("Ours") else "s--"
         (line,) = axes.plot([p.milliseconds for p in front], [p.ap50 for p in front], style, label=name)
-        axes.scatter([p.milliseconds for p in own], [p.ap50 for p in own], 8, line.get_color())
+        axes.scatter([p.milliseconds for p in own], [p.ap50 for p in own], 8, color=line.get_color())
     for size in SIZES:
         time = min(point.milliseconds for point in named(points, "YOLO26n", size=size))
         axes.axvline(time, color="grey", linewidth=0.7, linestyle=":")

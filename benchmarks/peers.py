@@ -1,9 +1,14 @@
 """YOLO11n and YOLO26n, exported and run by Ultralytics. Exports are kept in benchmarks/exports."""
 
+import contextlib
 import hashlib
 import os
 import shutil
+import sys
+import warnings
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import matplotlib
 import safetensors.torch
@@ -27,11 +32,13 @@ os.environ.update(
     YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false", YOLO_CONFIG_DIR=str(EXPORTS), CI="true"
 )
 os.environ["NNCF_CI"] = "1"
+warnings.filterwarnings("ignore", module="torch.jit|ultralytics")
 for font in ("Arial.ttf", "Arial.Unicode.ttf"):
     shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), EXPORTS / "Ultralytics" / font)
 
 from ultralytics import YOLO  # noqa: E402
 from ultralytics.nn.tasks import DetectionModel  # noqa: E402
+from ultralytics.utils import nms as suppression  # noqa: E402
 
 
 def checkpoint(name: str, class_names: tuple[str, ...]) -> Path:
@@ -57,7 +64,9 @@ def exported(name: str, backend: str, size: int, training: Dataset, nms: bool | 
     if not path.exists():
         calibration = {"data": str(_calibration(training)), "split": "train"} if bits == 8 else {}
         shape = input_shape(1080, 1920, size)
-        Path(YOLO(source).export(format="openvino", imgsz=shape, quantize=bits, nms=nms, **calibration)).rename(path)
+        with contextlib.redirect_stdout(sys.stderr):
+            written = YOLO(source).export(format="openvino", imgsz=shape, quantize=bits, nms=nms, **calibration)
+        Path(written).rename(path)
     return path
 
 
@@ -86,6 +95,12 @@ class Peer:
         if torch.get_num_threads() != self.threads:  # Ultralytics leaves one core unused
             torch.set_num_threads(self.threads)
         return self.model.predict(image, iou=IOU, max_det=MAX_DETECTIONS, **self.settings)[0].boxes.data
+
+    def multi_label_table(self, image: Image) -> torch.Tensor:
+        """`predict` has no setting for runner-up classes, but its NMS has: Ultralytics validates with it."""
+        patched = partial(suppression.non_max_suppression, multi_label=True)
+        with mock.patch.object(suppression, "non_max_suppression", patched):
+            return self.table(image)
 
     def detections(self, table: torch.Tensor) -> Detections:
         rows, names = table.numpy(), tuple(self.model.names.values())

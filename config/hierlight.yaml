@@ -48,8 +48,8 @@
     tiles: false
     # A tile is scaled by this; its long side is `size` over it (from 0.1 to 4)
     tile_scale: 0.75
-    # Least detector score that reaches the cascade; a lower `confidence` lowers it (from 0 to 1)
-    proposal_threshold: 0.05
+    # Least score for which the detector makes a box. auto is `confidence`, and at most 0.05 before a cascade or a tracker (from 0 to 1)
+    proposal_threshold: auto
     # Width of the frames to prepare for; only the aspect matters (from 1 to 32000)
     frame_width: 1920
     # Height of the frames to prepare for (from 1 to 32000)

@@ -24,7 +24,7 @@ def centres(boxes: Boxes) -> NDArray[np.float32]:
 
 
 def areas(boxes: Boxes) -> NDArray[np.float32]:
-    return sizes(boxes).prod(axis=1)
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 
 
 def clip(boxes: Boxes, width: float, height: float) -> Boxes:

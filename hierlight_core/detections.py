@@ -1,6 +1,7 @@
 """What every step takes and returns."""
 
 import dataclasses
+import functools
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +22,13 @@ class Detections:
     class_names: tuple[str, ...]
     track_ids: NDArray[np.int64] | None = None  # from 1, when tracking
 
-    @property
+    @functools.cached_property
     def labels(self) -> NDArray[np.intp]:
         return self.probabilities.argmax(axis=1)
 
-    @property
+    @functools.cached_property
     def scores(self) -> NDArray[np.float32]:
-        return self.probabilities.max(axis=1)
+        return self.probabilities[np.arange(len(self)), self.labels]  # several times faster than `max` on short rows
 
     def __len__(self) -> int:
         return len(self.boxes)

@@ -11,6 +11,7 @@ from hierlight_core.settings import Settings, setting
 T = TypeVar("T")
 DEFAULT_MODEL = "visdrone-n"
 MAX_OBJECTS = 10_000
+WEAK_PROPOSAL = 0.05
 SCORING_CONFIDENCE = 0.001  # AP is the area under the whole curve, so nearly nothing may be cut off
 SOURCES = "An image, folder, video or bag; a V4L2 device or its number; a URL; a GStreamer pipeline; or flight[:IMAGE]"
 
@@ -43,13 +44,19 @@ class TileOptions(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class DetectorOptions(TileOptions):
-    proposal_threshold: float = setting(
-        0.05, "Least detector score that reaches the cascade; a lower `confidence` lowers it", (0, 1)
+    proposal_threshold: float | None = setting(
+        None,
+        f"Least score for which the detector makes a box. auto is `confidence`, and at most {WEAK_PROPOSAL} before a "
+        "cascade or a tracker",
+        (0, 1),
+        kind=float,
     )
 
     def detector_threshold(self, confidence: float, followed: bool) -> float:
         """Return the least score of a proposal. A cascade or a tracker that follows is given weaker ones too."""
-        return min(self.proposal_threshold, confidence) if followed else confidence
+        if self.proposal_threshold is not None:
+            return self.proposal_threshold
+        return min(WEAK_PROPOSAL, confidence) if followed else confidence
 
 
 @dataclasses.dataclass(frozen=True)

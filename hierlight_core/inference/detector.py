@@ -144,8 +144,11 @@ def check_finite(values: NDArray[np.float32], runtime: Runtime) -> None:
 
 def proposals(candidates: Detections) -> Detections:
     """Merge the several cells that fire for each object."""
-    ranked = candidates[boxes.sizes(candidates.boxes).min(axis=1) > 0].best_first()
-    kept = ranked[survivors(ranked.boxes, ranked.labels, WITHIN_CLASS, ACROSS_CLASSES)][:MAX_OBJECTS]
+    corners = candidates.boxes
+    rows = np.flatnonzero((corners[:, 2] > corners[:, 0]) & (corners[:, 3] > corners[:, 1]))
+    rows = rows[np.argsort(-candidates.scores[rows], kind="stable")]
+    rows = rows[survivors(corners[rows], candidates.labels[rows], WITHIN_CLASS, ACROSS_CLASSES)]
+    kept = candidates[rows[:MAX_OBJECTS]]
     # The runner-up always stays: it tells the cascade that the other classes were weighed, and lost.
     least = np.minimum(NEGLIGIBLE * kept.scores, np.sort(kept.probabilities, axis=1)[:, -2:][:, 0])
     return kept.with_probabilities(kept.probabilities * (kept.probabilities >= least[:, None]))

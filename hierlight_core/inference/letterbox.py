@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hierlight_core.frames.images import GREY, Image
 
 ASPECTS = (9 / 16, 3 / 4, 4 / 5, 1)
+MAX_STEP = 3.8  # the most that one bilinear step shrinks, as in training; more would skip whole small objects
 MULTIPLE = 32  # the coarsest stride
 
 
@@ -26,7 +27,7 @@ def letterbox(image: Image, size: int, shape: tuple[int, ...]) -> tuple[Image, N
     rows, columns = max(round(height * scale), 1), max(round(width * scale), 1)
     canvas = np.empty((*shape, 3), np.uint8)
     canvas[rows:] = canvas[:rows, columns:] = GREY
-    while 0.4 * max(image.shape[:2]) > max(rows, columns):  # one bilinear step would skip small objects' pixels
+    while max(image.shape[:2]) > MAX_STEP * max(rows, columns):
         image = cv2.resize(image, ((image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2))
     cv2.resize(image, (columns, rows), dst=canvas[:rows, :columns])
     return canvas, np.array([width / columns, height / rows] * 2, np.float32)

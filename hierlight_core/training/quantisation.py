@@ -24,6 +24,11 @@ from hierlight_core.training.scores import score
 from hierlight_core.training.splits import Splits
 
 IMAGES = 32
+OPTIONS = {
+    "CalibMovingAverage": True,  # a range is the mean of each input's extremes, which a rare outlier does not stretch
+    "OpTypesToExcludeOutputQuantization": ["Conv", "Add"],  # whatever reads them quantises them, after the activation
+    "ForceQuantizeNoInputCheck": True,  # or upsampling stays in float
+}
 Feeds = Iterator[dict[str, NDArray[Any]]]
 
 log = logging.getLogger(__name__)
@@ -71,8 +76,7 @@ def quantised(content: bytes, feeds: Feeds) -> bytes:
                 activation_type=quantization.QuantType.QUInt8,
                 per_channel=True,
                 reduce_range=True,  # with all 8 bits in the kernels, sums overflow on a CPU without VNNI
-                # A range is the mean of each input's extremes, which a rare outlier does not stretch.
-                extra_options={"CalibMovingAverage": True, "OpTypesToExcludeOutputQuantization": ["Conv", "Add"]},
+                extra_options=OPTIONS,
             )
             return path.read_bytes()
     finally:

@@ -135,3 +135,10 @@ def test_running_a_model_loads_no_torch_no_ros_and_no_telemetry():
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "hierlight_core.pipeline" in modules
     assert not {"torch", "ultralytics", "rclpy", "openvino_telemetry"} & set(modules)
+
+
+def test_a_given_proposal_threshold_holds_while_runners_up_go_below_it(street):
+    settings = {"cascade": False, "confidence": 0.001}
+    assert Pipeline.load(**settings)(street.image).scores.min() < 0.2
+    assert Pipeline.load(**settings, proposal_threshold=0.3)(street.image).scores.min() >= 0.3
+    assert Pipeline.load(**settings, proposal_threshold=0.3, multi_label=True)(street.image).scores.min() < 0.2
