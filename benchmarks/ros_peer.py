@@ -21,7 +21,6 @@ from vision_msgs.msg import Detection2DArray
 
 from hierlight_core.datasets import read_dataset
 from hierlight_core.frames import images
-from hierlight_core.options import DEFAULT_MODEL
 from hierlight_core.wire.cdr import Header, Reader
 from hierlight_core.wire.images import encode_image
 from hierlight_ros.graph import NodePlan
@@ -60,7 +59,7 @@ def measure(node: Node, frames: list[images.Image], rate: int) -> tuple[float, f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="VisDrone images; the most crowded are used")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default="visdrone-edge")
     arguments = parser.parse_args()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     dataset, environment = read_dataset(arguments.data, "val"), dict(os.environ)

@@ -20,7 +20,6 @@ from hierlight_core import Pipeline
 from hierlight_core.datasets import read_dataset
 from hierlight_core.frames.images import Image, read_image
 from hierlight_core.memory import keep_freed_memory
-from hierlight_core.options import DEFAULT_MODEL
 
 SIZE, CONFIDENCE, MOSAICS = 960, 0.2, 6
 HEIGHT, WIDTH = 2160, 3840
@@ -45,7 +44,7 @@ def sahi(peer: Peer, settings: dict[str, float], image: Image) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="VisDrone images")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default="visdrone-edge")
     arguments = parser.parse_args()
     keep_freed_memory()
     samples, training = read_dataset(arguments.data, "val").samples, read_dataset(arguments.data, "train")

@@ -46,6 +46,13 @@ def iou(first: Boxes, second: Boxes) -> NDArray[np.float32]:
     return overlap / (areas(first)[:, None] + areas(second)[None] - overlap).clip(min=1e-9)
 
 
+def share_of_smaller(
+    first_areas: NDArray[np.float32], second_areas: NDArray[np.float32], overlaps: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Return how much of each pair's smaller box lies in the other, given their areas and their IoU."""
+    return overlaps * (first_areas + second_areas) / (1 + overlaps) / np.minimum(first_areas, second_areas)
+
+
 def share_inside(boxes: Boxes, regions: Boxes) -> NDArray[np.float64]:
     """Return the share of each box's area that lies in the union of `regions`."""
     # The regions' edges cut the plane into a grid whose cells are wholly inside or wholly outside the union.

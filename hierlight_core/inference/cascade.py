@@ -107,7 +107,8 @@ def reference_features(runtime: Runtime) -> NDArray[np.float32]:
     """Return the trunk's mean features over a grid of crops from the model's reference picture."""
     assert runtime.model.manifest.cascade
     image = decode_image(runtime.model.file(REFERENCE_IMAGE), REFERENCE_IMAGE)
-    corners = 40 * np.stack(np.divmod(np.arange(BATCH, dtype=np.float32), 4) * 2, axis=1) + np.float32([20, 20, 50, 50])
+    origins = 20 + 40 * np.stack(np.divmod(np.arange(BATCH, dtype=np.float32), 4), axis=1)
+    corners = np.hstack([origins, origins + 30])
     crops = cut_crops(image, corners, runtime.model.manifest.cascade.crop)
     return _in_batches(runtime.shared_session(TRUNK_GRAPH), crops, aspects(corners)).mean(axis=0)
 

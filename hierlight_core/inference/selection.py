@@ -56,7 +56,7 @@ def _duplicates(ranked: Detections, iou: float) -> tuple[Rows, Rows]:
     areas, labels, scores = boxes.areas(ranked.boxes), ranked.labels, ranked.scores
     shares = ranked.probabilities / scores[:, None]
     alike = np.maximum(shares[better, labels[worse]], shares[worse, labels[better]]) > ALIKE
-    inside = overlaps * (areas[better] + areas[worse]) / (1 + overlaps) / np.minimum(areas[better], areas[worse])
+    inside = boxes.share_of_smaller(areas[better], areas[worse], overlaps)
     nested = (inside > max(NESTED, iou)) & (scores[worse] < scores[better])
     same = (overlaps > max(SAME_OBJECT, iou)) | (alike & ((overlaps > iou) | nested))
     return better[same], worse[same]

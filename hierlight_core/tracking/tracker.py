@@ -1,7 +1,6 @@
 """ByteTrack's association on arrays, with camera motion taken out and time taken from the stamps.
 
 Strong detections are matched first and may start tracks. Weak ones only keep a track alive, and are not reported.
-In a continuous picture, a new track that is barely strong is reported from its second sighting.
 """
 
 import dataclasses
@@ -23,7 +22,8 @@ WEAK = 0.5  # of the confidence: the least score that can continue a track
 LEAST_OVERLAP = 0.15  # of the two boxes, once both are widened
 MARGIN, MARGIN_PIXELS = 0.25, 2  # by which they are: a small object moves its own length between frames
 GAIN = 0.4  # of a step's surprise that goes into the velocity
-SCORE_GAIN = 0.2  # of a sighting's score that goes into its track's
+MEAN_GAIN = 0.2  # of a frame in a track's running means
+ECHO_INSIDE, ECHO_SCORE, ECHO_PRESENCE = 0.5, 0.8, 0.8  # an echo is more inside a track, and less sure and steady
 MEMORY = 0.95  # of a track's class evidence that outlasts a sighting
 
 
@@ -35,13 +35,14 @@ class _Tracks:
     unseen: NDArray[np.float64]  # seconds
     sightings: NDArray[np.int64]
     scores: NDArray[np.float32]  # a running mean
+    presence: NDArray[np.float32]  # a running mean of whether a frame had a strong box of it
     evidence: NDArray[np.float32]
 
     def __getitem__(self, rows: NDArray[np.generic]) -> "_Tracks":
         return _Tracks(*(column[rows] for column in vars(self).values()))
 
     @classmethod
-    def born(cls, ids: NDArray[np.int64], found: Detections) -> "_Tracks":
+    def born(cls, ids: NDArray[np.int64], found: Detections, presence: float = 1) -> "_Tracks":
         count = len(ids)
         return cls(
             ids,
@@ -50,6 +51,7 @@ class _Tracks:
             np.zeros(count),
             np.ones(count, np.int64),
             found.scores,
+            np.full(count, presence, np.float32),
             found.probabilities,
         )
 
@@ -89,11 +91,12 @@ class Tracker:
         trust = motion is not None or image is None
         velocities = (matched.velocities + GAIN * surprise).astype(np.float32)
         evidence = MEMORY * trust * matched.evidence + seen.probabilities
-        scores = matched.scores + SCORE_GAIN * (seen.scores - matched.scores)
-        updated = _Tracks(matched.ids, corners, velocities, np.zeros(len(old)), matched.sightings + 1, scores, evidence)
+        scores = matched.scores + MEAN_GAIN * (seen.scores - matched.scores)
+        presence, sightings = matched.presence + np.float32(MEAN_GAIN) * strong[new], matched.sightings + 1
+        updated = _Tracks(matched.ids, corners, velocities, np.zeros(len(old)), sightings, scores, presence, evidence)
 
         fresh = np.setdiff1d(np.flatnonzero(strong), new, assume_unique=True)
-        born = _Tracks.born(self._next_id + np.arange(len(fresh)), found[fresh])
+        born = _Tracks.born(self._next_id + np.arange(len(fresh)), found[fresh], presence=motion is None)
         self._next_id += len(fresh)
         current = (updated + born)[np.argsort(np.append(new, fresh))]
         self._tracks = current + tracks[np.delete(np.arange(len(tracks.ids)), old)]
@@ -101,9 +104,10 @@ class Tracker:
         rows = np.sort(np.append(new, fresh))
         shares = current.evidence / current.evidence.max(axis=1, keepdims=True)
         tracked = Detections(found.boxes[rows], shares * found.scores[rows, None], found.class_names, current.ids)
-        sure = min(2 * self.selector.confidence, (1 + self.selector.confidence) / 2)
-        doubtful = (current.sightings == 1) & (tracked.scores < sure) & (motion is not None)
-        return self.selector.reported(tracked[strong[rows] & ~doubtful], passes)
+        shown = strong[rows]
+        if motion is not None:
+            shown[shown] = ~_doubtful(current[shown], tracked[shown], self.selector.confidence)
+        return self.selector.reported(tracked[shown], passes)
 
     def _step(self, seconds: float | None) -> float:
         """Return the time since the last frame; below zero if the stamps jumped back."""
@@ -121,7 +125,23 @@ class Tracker:
             centres, half, velocities = centres @ turn + shift, half * np.hypot(*turn[0]), velocities @ turn
         centres = centres + velocities * min(step, self.options.track_memory)
         moved = np.hstack([centres - half, centres + half]).astype(np.float32)
-        return dataclasses.replace(tracks, boxes=moved, velocities=velocities, unseen=tracks.unseen + max(step, 1e-6))
+        unseen, presence = tracks.unseen + max(step, 1e-6), (1 - MEAN_GAIN) * tracks.presence
+        return dataclasses.replace(tracks, boxes=moved, velocities=velocities, unseen=unseen, presence=presence)
+
+
+def _doubtful(tracks: _Tracks, found: Detections, confidence: float) -> NDArray[np.bool_]:
+    """Return which sightings to hold back: a barely strong newcomer, and an echo of another track.
+
+    An echo is a second box on an object, such as its upper half. Unlike a rider on a bicycle, it comes and goes.
+    """
+    doubtful = (tracks.sightings == 1) & (found.scores < min(2 * confidence, (1 + confidence) / 2))
+    first, second, overlaps = overlapping_pairs(found.boxes, ECHO_INSIDE / 2)
+    areas = boxes.areas(found.boxes)
+    nested = boxes.share_of_smaller(areas[first], areas[second], overlaps) > ECHO_INSIDE
+    for weaker, surer in ((first[nested], second[nested]), (second[nested], first[nested])):
+        echoes = (tracks.presence[weaker] < ECHO_PRESENCE) & (tracks.scores[weaker] < ECHO_SCORE * tracks.scores[surer])
+        doubtful[weaker[echoes]] = True
+    return doubtful
 
 
 def _match(tracks: _Tracks, found: Detections, strong: NDArray[np.bool_]) -> tuple[Rows, Rows]:

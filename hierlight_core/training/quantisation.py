@@ -58,7 +58,8 @@ def quantised(content: bytes, feeds: Feeds) -> bytes:
     """Quantise the convolutions' inputs and kernels, and what joins them. What the last ones put out stays float."""
     model = onnx.load_from_string(content)
     widen_kernels(model.graph)
-    read, chosen = set(), []
+    read: set[str] = set()
+    chosen = []
     for node in reversed(model.graph.node):
         if node.op_type == "Conv" or read.intersection(node.output):
             read.update(node.input)

@@ -59,6 +59,14 @@ def test_a_barely_confident_newcomer_is_reported_from_its_second_sighting(street
     assert [len(tracker(street.image, found, t / 10)) for t, found in enumerate(steps)] == [0, 0, 1, 1]
 
 
+@pytest.mark.parametrize(("every", "expected"), [(1, 2), (2, 1)])
+def test_a_weaker_box_on_a_track_is_reported_only_if_it_is_steady(street, every, expected):
+    tracker = new_tracker()
+    both = Detections(np.float32([[0, 0, 20, 20], [0, 0, 20, 12]]), np.float32([[0.9, 0], [0, 0.6]]), NAMES)
+    counts = [len(tracker(street.image, both[: 1 + (t % every == 0)], t / 10)) for t in range(1, 21)]
+    assert counts[-1] == expected
+
+
 def test_a_weak_box_of_a_part_does_not_drag_the_track_off_its_object():
     steps = [(t / 10, one(100)) for t in range(5)] + [(0.5, one(116, 0.26)), (1.5, one(100))]
     assert ids(steps)[-1] == [1]

@@ -142,7 +142,8 @@ def test_a_threshold_set_on_any_composed_node_reaches_the_result(rig, street):
     camera = rig.node.create_publisher(Image, "image", 1)
     assert rig.result_for(camera, street.image, 1).detections
     assert rig.set("detector", "confidence", 0.005).successful
-    assert_same(rig.result_for(camera, street.image, 2), Pipeline.load(confidence=0.005)(street.image))
+    other = np.ascontiguousarray(street.image[::-1, ::-1])  # after a cut, the tracker holds nothing back
+    assert_same(rig.result_for(camera, other, 2), Pipeline.load(confidence=0.005)(other))
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def compile_graph(graph: bytes, dimensions: Mapping[str, int], options: RuntimeO
     tensor = import_openvino().Tensor
 
     def run(inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        arrays = [np.require(array, requirements="CW") for array in inputs]  # they must outlive the call
+        arrays = [np.require(array, requirements=["C", "W"]) for array in inputs]  # they must outlive the call
         for index, array in enumerate(arrays):  # `infer` would take longer to sort out its arguments than a small graph
             request.set_input_tensor(index, tensor(array, shared_memory=True))
         return list(request.infer(share_outputs=True).values())
