@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import rclpy
 from peers import Peer
-from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
@@ -41,8 +40,9 @@ def main(checkpoint: str, size: str, confidence: str) -> None:
     widen_sockets()
     try:
         rclpy.spin(node)
-    except ExternalShutdownException:
-        return
+    except Exception:  # SIGTERM ends the context under whatever is running
+        if rclpy.ok():
+            raise
 
 
 if __name__ == "__main__":

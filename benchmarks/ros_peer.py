@@ -26,7 +26,7 @@ from hierlight_core.wire.images import encode_image
 from hierlight_ros.graph import NodePlan
 from hierlight_ros.transport import prepare_for_large_frames
 
-SIZE, CONFIDENCE = 960, 0.2
+SIZE, CONFIDENCE = 960, 0.1
 SLOW_RATE, FAST_RATE = 5, 60  # frames a second: one that all keep up with, and one that shows what they can do
 SECONDS, WARM_UP, FRAMES = 6, 10, 8
 

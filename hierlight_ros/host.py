@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from hierlight_core.errors import BAD_INPUT, HierLightError
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.stock import open_model
+from hierlight_core.memory import return_freed_memory
 from hierlight_core.model import Model
 from hierlight_core.options import RuntimeOptions
 from hierlight_ros.transport import prepare_for_large_frames
@@ -67,6 +68,7 @@ class Host:
     def spin(self, until: Callable[[], bool] = lambda: False) -> None:
         """Serve callbacks. Nodes tick by the wall clock, all at once: ROS timers stop when simulated time does."""
         self.spinning, self._models = True, {}
+        return_freed_memory()
         while not (self.stopping or until()):
             self.executor.spin_once(TICK_SECONDS)
             if time.monotonic() - self._ticked >= TICK_SECONDS:
