@@ -36,6 +36,7 @@ warnings.filterwarnings("ignore", module="torch.jit|ultralytics")
 for font in ("Arial.ttf", "Arial.Unicode.ttf"):
     shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), EXPORTS / "Ultralytics" / font)
 
+import openvino  # noqa: E402, F401  with its converter, which Ultralytics needs and our own import leaves out
 from ultralytics import YOLO  # noqa: E402
 from ultralytics.nn.tasks import DetectionModel  # noqa: E402
 from ultralytics.utils import nms as suppression  # noqa: E402

@@ -38,7 +38,9 @@ def sahi(peer: Peer, settings: dict[str, float], image: Image) -> list[object]:
     model = UltralyticsDetectionModel(model=peer.model, confidence_threshold=CONFIDENCE, device="cpu", image_size=SIZE)
     model.image_size = peer.settings["imgsz"]
     torch.set_num_threads(peer.threads)
-    return get_sliced_prediction(image[:, :, ::-1], model, verbose=0, **settings).object_prediction_list
+    return get_sliced_prediction(
+        cv2.cvtColor(image, cv2.COLOR_BGR2RGB), model, verbose=0, **settings
+    ).object_prediction_list
 
 
 def main() -> None:
