@@ -14,6 +14,7 @@ from hierlight_core.evaluation.precision import average_precision
 from hierlight_core.frames.images import read_image
 from hierlight_core.inference.cascade import Scene
 from hierlight_core.inference.selection import Selector
+from hierlight_core.model import shipped_names
 from hierlight_core.options import OutputOptions
 from hierlight_core.wire.class_map import ClassMap
 
@@ -41,6 +42,14 @@ def test_the_shipped_model_and_its_cascade_reach_their_accuracy():
     )
     assert alone >= 0.20
     assert refined >= alone + 0.02
+
+
+@needs_data
+@pytest.mark.parametrize("name", shipped_names())
+def test_a_shipped_model_scores_in_int8_what_its_manifest_says(name):
+    dataset, pipeline = read_dataset(VAL, "val"), Pipeline.load(name, confidence=0.001, precision="int8")
+    stated = pipeline.model.manifest.scores["validation images, with cascade, INT8"]["ap50"]
+    assert average_precision(dataset, list(map(pipeline, dataset.images()))).ap50 == pytest.approx(stated, abs=0.007)
 
 
 @pytest.mark.parametrize("cascade", [False, True])
