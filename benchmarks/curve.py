@@ -126,7 +126,7 @@ def print_ratios(points: list[Point]) -> None:
 
 def plot(points: list[Point], path: Path) -> None:
     """Draw each contender's best settings: those that no faster one of its own beats."""
-    figure = matplotlib.figure.Figure((7.5, 4.5), layout="constrained")
+    figure = matplotlib.figure.Figure((7.5, 5.5), layout="constrained")
     axes = figure.subplots()
     for name in sorted({point.name for point in points if point.read}):
         own = sorted((point for point in points if point.name == name), key=lambda point: point.milliseconds)
@@ -139,9 +139,9 @@ def plot(points: list[Point], path: Path) -> None:
         axes.axvline(time, color="grey", linewidth=0.7, linestyle=":")
         axes.text(time, 0.02, f" YOLO26n, {size}", transform=axes.get_xaxis_transform(), rotation=90, color="grey")
     axes.set(xscale="log", xlabel=f"ms per 1080p frame, array to boxes, on {machine()}", ylabel="AP50")
-    axes.set_xticks([2, 5, 10, 20, 50], ["2", "5", "10", "20", "50"])
+    axes.set_xticks([3, 5, 10, 20, 50], ["3", "5", "10", "20", "50"])
     axes.xaxis.set_minor_formatter("")
-    axes.legend(loc="lower right", fontsize="small")
+    figure.legend(loc="outside lower center", ncols=2, fontsize="small")
     figure.savefig(path, dpi=110)
 
 
