@@ -50,7 +50,7 @@ def share_of_smaller(
     first_areas: NDArray[np.float32], second_areas: NDArray[np.float32], overlaps: NDArray[np.float32]
 ) -> NDArray[np.float32]:
     """Return how much of each pair's smaller box lies in the other, given their areas and their IoU."""
-    return overlaps * (first_areas + second_areas) / (1 + overlaps) / np.minimum(first_areas, second_areas)
+    return overlaps * (first_areas + second_areas) / (overlaps + np.float32(1)) / np.minimum(first_areas, second_areas)
 
 
 def share_inside(boxes: Boxes, regions: Boxes) -> NDArray[np.float64]:

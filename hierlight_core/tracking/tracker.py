@@ -92,7 +92,7 @@ class Tracker:
         velocities = (matched.velocities + GAIN * surprise).astype(np.float32)
         evidence = MEMORY * trust * matched.evidence + seen.probabilities
         scores = matched.scores + MEAN_GAIN * (seen.scores - matched.scores)
-        presence, sightings = matched.presence + np.float32(MEAN_GAIN) * strong[new], matched.sightings + 1
+        presence, sightings = (matched.presence + MEAN_GAIN * strong[new]).astype(np.float32), matched.sightings + 1
         updated = _Tracks(matched.ids, corners, velocities, np.zeros(len(old)), sightings, scores, presence, evidence)
 
         fresh = np.setdiff1d(np.flatnonzero(strong), new, assume_unique=True)

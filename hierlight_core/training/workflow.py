@@ -31,6 +31,7 @@ from hierlight_core.training.summary import write_summary
 from hierlight_core.training.transfer import starting_detector, starting_trunk, trunk_donor
 
 CASCADE_SHARE = 0.2  # of the time budget, when both are trained
+FREE = ("epochs", "cascade_epochs", "minutes", "clock", "device", "threads", "licence")  # may change between attempts
 
 log = logging.getLogger(__name__)
 
@@ -128,17 +129,8 @@ def _detector_model(
 
 def _claim(work: Path, job: Job, splits: Splits) -> None:
     """Make the checkpoints' folder this job's. Another job's checkpoints are never resumed, nor dropped unasked."""
-    free = (
-        "epochs",
-        "cascade_epochs",
-        "minutes",
-        "clock",
-        "device",
-        "threads",
-        "licence",
-    )
     described = (
-        {name: value for name, value in dataclasses.asdict(job.recipe).items() if name not in free},
+        {name: value for name, value in dataclasses.asdict(job.recipe).items() if name not in FREE},
         [(sample.digest, sample.boxes.tolist(), sample.labels.tolist()) for sample in splits.training.samples],
         job.start.manifest.checksums if job.start else None,
     )
