@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from hierlight_core.model import Model, shipped_names
+from hierlight_core.model import MANIFEST, Model, shipped_names
 from hierlight_core.networks.architecture import read_architecture
 from hierlight_core.networks.cascade import FlatClassifier
 from hierlight_core.networks.detector import DetectorNetwork
@@ -30,7 +30,7 @@ def trunk_donor(start: Model | None, trunk: str) -> Model | None:
     """Return the model whose trunk training continues: `start` if it has one, or else one that `trunk` names."""
     if start and start.depth:
         return start
-    return Model.open(trunk) if trunk in shipped_names() or Path(trunk).expanduser().is_dir() else None
+    return Model.open(trunk) if trunk in shipped_names() or Path(trunk, MANIFEST).expanduser().exists() else None
 
 
 def starting_trunk(start: Model | None, architecture: str, classes: Sequence[str]) -> FlatClassifier:
