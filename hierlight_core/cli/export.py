@@ -31,7 +31,6 @@ def run(arguments: argparse.Namespace) -> None:
     check_destination(arguments.out, arguments.overwrite)
 
     from hierlight_core.training.export import export_model
-    from hierlight_core.training.image_cache import ImageCache
     from hierlight_core.training.quantisation import with_int8
     from hierlight_core.training.scores import with_scores
     from hierlight_core.training.splits import Splits
@@ -40,7 +39,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.data:
         splits = Splits.read(arguments.data, model)
         splits.check_classes(model)
-        images = ImageCache(splits.training, splits.calibration)
-        model = with_scores(with_int8(model, splits, images), splits.validation)
+        model = with_scores(with_int8(model, splits), splits.validation)
     model.save(arguments.out)
     print(f"wrote {arguments.out}")

@@ -19,7 +19,6 @@ from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.inference.letterbox import input_shape, letterbox
 from hierlight_core.model import DETECTOR_GRAPH, Model, int8_graph
 from hierlight_core.training.export import widen_kernels
-from hierlight_core.training.image_cache import ImageCache
 from hierlight_core.training.scores import score
 from hierlight_core.training.splits import Splits
 
@@ -34,7 +33,7 @@ Feeds = Iterator[dict[str, NDArray[Any]]]
 log = logging.getLogger(__name__)
 
 
-def with_int8(model: Model, splits: Splits, images: ImageCache) -> Model:
+def with_int8(model: Model, splits: Splits) -> Model:
     """Return `model` with INT8 graphs and what they lose. It gets none whose loss cannot be measured."""
     if not splits.calibration.class_counts().any():
         return model
@@ -42,7 +41,7 @@ def with_int8(model: Model, splits: Splits, images: ImageCache) -> Model:
     model, before = model.changed(int8_losses={}), score(model, splits.calibration, int8=False)
     for graph, feed in feeds.items():
         losses = model.manifest.int8_losses
-        files = {int8_graph(graph): quantised(model.file(graph), feed(model, splits.training, images))}
+        files = {int8_graph(graph): quantised(model.file(graph), feed(model, splits.training))}
         try:
             after = score(model.changed(files, int8_losses=losses | {graph: 0}), splits.calibration, int8=True)
         except HierLightError as error:
@@ -89,15 +88,15 @@ def _spread(dataset: Dataset) -> Dataset:
     return dataset.subset(np.isin(np.arange(len(dataset.samples)), labelled[:: -(-len(labelled) // IMAGES)]).tolist())
 
 
-def _frames(model: Model, dataset: Dataset, images: ImageCache) -> Feeds:
+def _frames(model: Model, dataset: Dataset) -> Feeds:
     size = model.manifest.detector.size
-    for sample in _spread(dataset).samples:
-        image = images[sample]
+    for image in _spread(dataset).images():
         yield {"image": letterbox(image, size, input_shape(image.shape[0], image.shape[1], size))[0][None]}
 
 
-def _crops(model: Model, dataset: Dataset, images: ImageCache) -> Feeds:
+def _crops(model: Model, dataset: Dataset) -> Feeds:
     assert model.manifest.cascade
-    for sample in _spread(dataset).samples:
+    chosen = _spread(dataset)
+    for sample, image in zip(chosen.samples, chosen.images(), strict=True):
         corners = np.resize(sample.boxes, (BATCH, 4))
-        yield {"crops": cut_crops(images[sample], corners, model.manifest.cascade.crop), "aspects": aspects(corners)}
+        yield {"crops": cut_crops(image, corners, model.manifest.cascade.crop), "aspects": aspects(corners)}

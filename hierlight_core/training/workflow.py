@@ -106,7 +106,7 @@ def train(job: Job) -> Model:
     digests = {use: {sample.digest for sample in part.samples} for use, part in parts.items()}
     digests["training"] |= learnt
     model = model.changed(images={use: sorted(digests[use]) for use in parts})
-    model = with_scores(with_int8(model, splits, images), splits.validation)
+    model = with_scores(with_int8(model, splits), splits.validation)
     model.save(job.out)
     write_summary(model, job.out)
     shutil.rmtree(work)
