@@ -37,7 +37,12 @@ class DetectorRecipe(Settings):
     max_zoom: float = setting(1.6, "Largest scale of a crop's source, relative to `size`", (0.05, 8))
     mosaic: float = setting(0.6, "Share of crops that are put together from four images", (0, 1))
     balance: float = setting(0.6, "0 centres crops on any object alike; 1 on any class alike", (0, 1))
+    anywhere: float = setting(0.12, "Share of pieces cut with no regard to objects, which teach empty ground", (0, 1))
+    near: float = setting(0.07, "Share of pieces magnified 1.5 to 4 times more, as in a low flight", (0, 1))
+    turn: float = setting(0.0, "Share of pieces turned by quarter turns; 0.75 suits a camera that looks down", (0, 1))
+    paste: float = setting(0.0, "Mean number of objects, of any class alike, that are pasted into a crop", (0, 100))
     colour: float = setting(0.4, "Strength of the changes in brightness and saturation", (0, 0.95))
+    weather: float = setting(0.0, "Chance of each of night, motion blur, compression and cast shadows", (0, 1))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -53,7 +53,7 @@ def train_detector(
         workers = 0 if device.type == "cpu" else min((os.cpu_count() or 2) - 1, 12)
         sampler = CropSampler(data, images, recipe, seed + (team.rank() << 32))
         batches = DataLoader(sampler, None, sampler=itertools.count(run.step), num_workers=workers, collate_fn=list)  # type: ignore[arg-type, var-annotated]
-        plain = dataclasses.replace(recipe, mosaic=0.0, colour=0.0)
+        plain = dataclasses.replace(recipe, mosaic=0.0, paste=0.0, colour=0.0, weather=0.0)
         checks = (
             CropSampler(calibration, images, plain, seed)
             if recipe.patience and calibration.class_counts().any()
