@@ -31,6 +31,11 @@ class DetectorEntry(msgspec.Struct, frozen=True):
     reference: tuple[tuple[int, float, float, float, float, float], ...] = ()  # cell, score and box in reference.png
     training: list[dict[str, Any]] = []  # every run that led to these weights, oldest first
 
+    @property
+    def direct(self) -> bool:
+        """Whether the detector's main graph gives the boxes too, so that there are no box graphs."""
+        return bool(self.architecture.get("head", {}).get("direct"))
+
 
 class CropShape(msgspec.Struct, frozen=True):
     side: Side  # in pixels

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierlight_core import boxes, sparse
-from hierlight_core.boxes import Boxes
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.frames.images import Image, decode_image
 from hierlight_core.inference.backends import Session
+from hierlight_core.inference.grid import Cells, Grid
 from hierlight_core.inference.letterbox import input_shape, letterbox
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.suppression import survivors
@@ -25,8 +25,6 @@ NEGLIGIBLE = 0.002  # a class below this share of a box's best is dropped
 REFERENCE_IMAGE = "reference.png"
 # How far a back end may be from the stored reference: the typical error of a score, and of a box's IoU.
 TOLERANCES = {"fp32": (0.01, 0.02), "fp16": (0.02, 0.04), "bf16": (0.05, 0.08), "int8": (0.08, 0.12)}
-
-Cells = NDArray[np.intp]
 
 
 def box_graph(level: int) -> str:
@@ -66,12 +64,13 @@ class BaseDetector:
 
 
 class Detector(BaseDetector):
-    """The model's first graph scores every cell. The box branch then runs only on the cells that scored."""
+    """The model's first graph scores every cell. Unless it gives boxes too, the box branch runs where cells scored."""
 
     def __init__(self, runtime: Runtime, size: int | None):
         super().__init__(runtime, size)
         self.strides = runtime.model.manifest.detector.strides
-        self._branches = [runtime.session(box_graph(level), {}, minor=True) for level in range(len(self.strides))]
+        graphs = [] if runtime.model.manifest.detector.direct else map(box_graph, range(len(self.strides)))
+        self._branches = [runtime.session(graph, {}, minor=True) for graph in graphs]
         self._check_reference()
 
     def candidates(self, image: Image, threshold: float) -> Detections:
@@ -88,18 +87,20 @@ class Detector(BaseDetector):
     ) -> tuple[Cells, Detections]:
         """Return the ascending cells that `choose` picks from each cell's best logit, and one row for each."""
         canvas, back = letterbox(image, size, input_shape(image.shape[0], image.shape[1], size))
-        best, logits, *features = (output[0] for output in self.body(canvas.shape[:2])([canvas[None]]))
+        best, logits, *rest = (output[0] for output in self.body(canvas.shape[:2])([canvas[None]]))
         check_finite(logits, self.runtime)
-        cells, found, first = choose(best), [np.empty((0, 4), np.float32)], 0
-        for branch, rows, stride in zip(self._branches, features, self.strides, strict=True):
-            height, width = canvas.shape[0] // stride, canvas.shape[1] // stride
-            own = cells[slice(*np.searchsorted(cells, [first, first + height * width]))] - first
-            chunks = (own[start : start + sparse.CHUNK] for start in range(0, len(own), sparse.CHUNK))
-            found += [stride * _boxes(branch, rows, chunk, height, width) for chunk in chunks]
-            first += height * width
-        corners = boxes.clip(np.concatenate(found) * back, image.shape[1], image.shape[0])
+        cells, grid = choose(best), Grid(canvas.shape[0], canvas.shape[1], self.strides)
+        reach = self._sparse_reach(rest, cells, grid) if self._branches else rest[0].T[cells]
+        corners = boxes.clip(grid.corners(cells, reach) * back, image.shape[1], image.shape[0])
         check_finite(corners, self.runtime)
         return cells, Detections(corners, 1 / (1 + np.exp(-logits.T[cells].clip(min=-50))), self.class_names)
+
+    def _sparse_reach(self, features: list[NDArray[np.float32]], cells: Cells, grid: Grid) -> NDArray[np.float32]:
+        found = [np.empty((0, 4), np.float32)]
+        for branch, rows, own, shape in zip(self._branches, features, grid.by_level(cells), grid.shapes, strict=True):
+            chunks = (own[start : start + sparse.CHUNK] for start in range(0, len(own), sparse.CHUNK))
+            found += [_branch_reach(branch, rows, chunk, *shape) for chunk in chunks]
+        return np.concatenate(found)
 
     def heat(self, image: Image) -> NDArray[np.float32]:
         """Return the class activation over the frame: at each pixel of the network's input, any level's best score."""
@@ -154,11 +155,11 @@ def proposals(candidates: Detections) -> Detections:
     return kept.with_probabilities(kept.probabilities * (kept.probabilities >= least[:, None]))
 
 
-def _boxes(branch: Session, features: NDArray[np.float32], cells: Cells, height: int, width: int) -> Boxes:
-    """Return the corners, in cells, that the box branch predicts at `cells`."""
+def _branch_reach(
+    branch: Session, features: NDArray[np.float32], cells: Cells, height: int, width: int
+) -> NDArray[np.float32]:
+    """Return the (K, 4) distances that the box branch predicts at `cells`."""
     rows, neighbours = map(sparse.padded, sparse.windows(cells, height, width))
     patches = features.take(rows, axis=0)
     patches[rows < 0] = 0
-    reach = branch([patches.reshape(len(rows), -1), neighbours.astype(np.int32)])[0][: len(cells)]
-    centres = sparse.cell_centres(cells, height, width)
-    return np.concatenate([centres - reach[:, :2], centres + reach[:, 2:]], axis=1)
+    return branch([patches.reshape(len(rows), -1), neighbours.astype(np.int32)])[0][: len(cells)].copy()

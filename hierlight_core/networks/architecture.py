@@ -61,6 +61,8 @@ class Body(nn.Module):
             finest = min(strides[source] for source in sources)
             self.sources[name] = [(source, strides[source] // finest) for source in sources]
             strides[name] = finest * options.get("stride", 1)
+        for name in (architecture.get("pretrained") or {}).get("frozen", []):
+            self.layers[name].requires_grad_(False)
         self.channels = [channels[name] for name in self.outputs]
         self.strides = [strides[name] for name in self.outputs]
 
@@ -85,6 +87,6 @@ def apply_style(network: nn.Module, architecture: Architecture) -> None:
     activation = {"silu": nn.SiLU, "relu": nn.ReLU}[architecture["activation"]]
     for module in network.modules():
         if isinstance(module, Conv) and not isinstance(module.act, nn.Identity):
-            module.act = activation()
+            module.act = activation(inplace=True)
         elif isinstance(module, nn.BatchNorm2d):
             module.eps = architecture.get("epsilon", module.eps)

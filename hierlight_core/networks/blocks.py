@@ -28,6 +28,22 @@ class Conv(nn.Module):
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
 
 
+class ShortcutConv(Conv):
+    """A 3×3 convolution that adds its input before the activation. Fusing moves that sum into the kernel."""
+
+    def __init__(self, channels: int):
+        super().__init__(channels, channels, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.norm(self.conv(x))
+        return self.act(y if isinstance(self.norm, nn.Identity) else x + y)
+
+    def fuse(self) -> None:
+        if isinstance(self.norm, nn.BatchNorm2d):
+            super().fuse()
+            self.conv.weight.data[:, :, 1, 1].diagonal().add_(1)
+
+
 def fused(network: nn.Module) -> None:
     """Put `network` in evaluation mode, with every normalisation folded away."""
     for module in list(network.eval().modules()):
@@ -124,6 +140,13 @@ class InvertedStage(nn.Sequential):
             inputs, stride = outputs, 1
 
 
+class PlainStage(nn.Sequential):
+    """One convolution that sets width and stride, then 3×3 ones. In INT8 a CPU runs nothing else so near its peak."""
+
+    def __init__(self, inputs: int, outputs: int, repeats: int = 1, kernel: int = 1, stride: int = 1):
+        super().__init__(Conv(inputs, outputs, kernel, stride), *(ShortcutConv(outputs) for _ in range(repeats)))
+
+
 class SPPF(nn.Module):
     """Spatial pyramid pooling by three 5×5 maxima in a row."""
 
@@ -141,5 +164,5 @@ class SPPF(nn.Module):
 
 
 BLOCKS: dict[str, Callable[..., nn.Module]] = {
-    block.__name__: block for block in (Conv, LDown, C2f, C3, C3k2, IRDCB, InvertedStage, SPPF)
+    block.__name__: block for block in (Conv, LDown, C2f, C3, C3k2, IRDCB, InvertedStage, PlainStage, SPPF)
 }

@@ -1,4 +1,4 @@
-"""The detector: an architecture's body under YOLOv8's head, whose box branch can run on chosen cells alone."""
+"""The detector: an architecture's body under a head. YOLOv8's box branch can run on chosen cells alone."""
 
 import copy
 import math
@@ -32,13 +32,32 @@ class BoxBranch(nn.Module):
 
     def forward(self, features: Tensor, cells: Tensor | None = None) -> Tensor:
         """Convolve the whole map. Return (K, 4 × BINS) logits at the flat indices `cells`, or at all of them."""
-        hidden = self.second(self.first(features)).permute(0, 2, 3, 1).flatten(0, 2)
-        return self.last(hidden if cells is None else hidden.index_select(0, cells))
+        return self.last(_at(self.second(self.first(features)), cells))
 
     def sparse(self, patches: Tensor, neighbours: Tensor) -> Tensor:
         """Return (K, 4 × BINS) logits from (U, 9 × C) patches and (K, 9) neighbours, as `sparse.windows` lays out."""
         hidden = functional.pad(_on_patches(self.first, patches), (0, 0, 1, 0))
         return self.last(_on_patches(self.second, functional.embedding(neighbours, hidden).flatten(1)))
+
+
+class DirectBox(nn.Conv2d):
+    """Predicts the four distances themselves, which is cheap enough to do at every cell."""
+
+    def __init__(self, inputs: int):
+        super().__init__(inputs, 4, 1)
+        self.weight.data.mul_(0.1)
+        self.bias = nn.Parameter(torch.full((4,), 1.5))
+
+    def forward(self, features: Tensor, cells: Tensor | None = None) -> Tensor:
+        return _at(self.maps(features), cells)
+
+    def maps(self, features: Tensor) -> Tensor:
+        return super().forward(features)
+
+
+def _at(maps: Tensor, cells: Tensor | None) -> Tensor:
+    rows = maps.permute(0, 2, 3, 1).flatten(0, 2)
+    return rows if cells is None else rows.index_select(0, cells)
 
 
 def _on_patches(layer: Conv, patches: Tensor) -> Tensor:
@@ -47,24 +66,30 @@ def _on_patches(layer: Conv, patches: Tensor) -> Tensor:
 
 
 def distances(logits: Tensor) -> Tensor:
-    """Return (K, 4) expected distances, in cells, from (K, 4 × BINS) logits."""
+    """Return (K, 4) distances, in cells: those that (K, 4 × BINS) logits expect, or a `DirectBox`'s own."""
+    if logits.shape[1] == 4:
+        return logits
     bins = torch.arange(BINS, dtype=logits.dtype, device=logits.device)
     return (logits.reshape(-1, 4, BINS).softmax(2) * bins).sum(2)
 
 
 def _head(
-    body: Body, classes: int, box_channels: int = 0, class_layers: int = 2, separable: bool = False
+    body: Body,
+    classes: int,
+    box_channels: int = 0,
+    class_layers: int = 2,
+    separable: bool = False,
+    direct: bool = False,
 ) -> tuple[nn.ModuleList, nn.ModuleList]:
     """Return each level's box branch and class branch. The defaults are YOLOv8's."""
     box, score = nn.ModuleList(), nn.ModuleList()
     width = max(body.channels[0], min(classes, 100))
     for inputs, stride in zip(body.channels, body.strides, strict=True):
-        box.append(BoxBranch(inputs, box_channels or max(body.channels[0] // 4, 4 * BINS)))
-        layers = [
-            LDown(c, width, stride=1) if separable else Conv(c, width, 3)
-            for c in [inputs] + [width] * (class_layers - 1)
-        ]
-        last = nn.Conv2d(width, classes, 1)
+        hidden = box_channels or max(body.channels[0] // 4, 4 * BINS)
+        box.append(DirectBox(inputs) if direct else BoxBranch(inputs, hidden))
+        *reads, final = [inputs] + [width] * class_layers
+        layers = [LDown(c, width, stride=1) if separable else Conv(c, width, 3) for c in reads]
+        last = nn.Conv2d(final, classes, 1)
         last.bias = nn.Parameter(torch.full((classes,), math.log(5 / classes / (640 / stride) ** 2)))
         score.append(nn.Sequential(*layers, last))
     return box, score

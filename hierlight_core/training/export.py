@@ -25,7 +25,7 @@ from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import DETECTOR_GRAPH, Model
 from hierlight_core.networks.blocks import fused
 from hierlight_core.networks.cascade import FlatClassifier, NodeClassifier, Trunk
-from hierlight_core.networks.detector import BoxBranch, DetectorNetwork, distances
+from hierlight_core.networks.detector import BoxBranch, DetectorNetwork, DirectBox, distances
 from hierlight_core.options import RuntimeOptions
 
 OPSET = 17  # TensorRT 10.3 and Humble's ONNX Runtime both read it
@@ -100,9 +100,11 @@ def round_to_stored(network: nn.Module) -> dict[str, Tensor]:
 
 def export_detector(network: DetectorNetwork) -> dict[str, bytes]:
     files = {"detector.safetensors": safetensors.torch.save(round_to_stored(network))}
-    image = torch.zeros(1, 64, 96, 3, dtype=torch.uint8)
+    image = {"image": (torch.zeros(1, 64, 96, 3, dtype=torch.uint8), {1: "height", 2: "width"})}
+    if isinstance(network.box[0], DirectBox):
+        return files | {DETECTOR_GRAPH: to_onnx(network, _score_cells, image, ["best", "logits", "distances"])}
     outputs = ["best", "logits", *(f"features_{level}" for level in range(len(network.box)))]
-    files[DETECTOR_GRAPH] = to_onnx(network, _score_cells, {"image": (image, {1: "height", 2: "width"})}, outputs)
+    files[DETECTOR_GRAPH] = to_onnx(network, _score_cells, image, outputs)
     for level, (branch, channels) in enumerate(zip(network.box, network.body.channels, strict=True)):
         inputs = {
             "patches": (torch.zeros(5, 9 * channels), {0: "rows"}),
@@ -113,9 +115,15 @@ def export_detector(network: DetectorNetwork) -> dict[str, bytes]:
 
 
 def _score_cells(network: DetectorNetwork, image: Tensor) -> tuple[Tensor, ...]:
-    """Return the (1, cells) best logits, all (1, classes, cells) logits, and each level's (1, cells, C) features."""
+    """Return the (1, cells) best logits, all (1, classes, cells) logits, and what the boxes come from.
+
+    That is the (1, 4, cells) distances of a direct head, or else each level's (1, cells, C) features.
+    """
     features = network.body(image)
     logits = torch.cat([score(x).flatten(2) for score, x in zip(network.score, features, strict=True)], 2)
+    if isinstance(network.box[0], DirectBox):
+        reach = [DirectBox.maps(box, x).flatten(2) for box, x in zip(network.box, features, strict=True)]
+        return logits.amax(1), logits, torch.cat(reach, 2)
     # OpenVINO sees that this order is the one it computes in. A permutation of four axes costs a fifth of the time.
     return logits.amax(1), logits, *(x.flatten(2).transpose(1, 2) for x in features)
 

@@ -70,7 +70,14 @@ class DetectionLoss:
 
             wanted = wanted[chosen] / strides[chosen]
             overlap = 1 - bbox_iou(predicted[chosen], wanted, xywh=False, CIoU=True)[:, 0]
-            spread = self.distribution(box_logits[chosen].view(-1, BINS), bbox2dist(centres[chosen], wanted, BINS - 1))
+            if (
+                box_logits.shape[1] == 4
+            ):  # a direct head has no distribution: take each side's error over the box's size
+                sides = (wanted[:, 2:] - wanted[:, :2]).clamp(min=1).repeat(1, 2)
+                spread = ((predicted[chosen] - wanted).abs() / sides).sum(1, keepdim=True)
+            else:
+                reach = bbox2dist(centres[chosen], wanted, BINS - 1)
+                spread = self.distribution(box_logits[chosen].view(-1, BINS), reach)
             parts = torch.stack([overlap @ weight[chosen], classes, spread[:, 0] @ weight[chosen]])
             return parts * parts.new_tensor(GAINS) / total
 

@@ -6,8 +6,8 @@ import pytest
 from hierlight_core import HierLightError, Pipeline, boxes
 from hierlight_core.inference import backends
 from hierlight_core.inference.backends.cache import cached
-from hierlight_core.model import Model
-from hierlight_core.options import DEFAULT_MODEL, PipelineOptions
+from hierlight_core.model import Model, shipped_names
+from hierlight_core.options import PipelineOptions
 
 
 def assert_close(detections, expected, tolerance):
@@ -33,11 +33,12 @@ def test_a_gpu_back_end_agrees_with_the_cpu(street, backend, precision, toleranc
         assert_close(gpu(image), cpu(image), tolerance)
 
 
-def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street):
+@pytest.mark.parametrize("name", shipped_names())
+def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street, name):
     onnx = pytest.importorskip("onnx")
     from hierlight_core.inference.backends.half import to_half
 
-    model, options = Model.open("visdrone-n"), PipelineOptions(backend="onnxruntime", precision="fp32")
+    model, options = Model.open(name), PipelineOptions(backend="onnxruntime", precision="fp32")
     halves = {
         name: to_half(content) for name, content in model.files.items() if name.endswith(".onnx") and "int8" not in name
     }
@@ -52,11 +53,12 @@ def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street):
     assert_close(Pipeline(model.changed(halves), options)(street.image), Pipeline(model, options)(street.image), 0.01)
 
 
-def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(street):
+@pytest.mark.parametrize("name", shipped_names())
+def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(street, name):
     onnx = pytest.importorskip("onnx")
     from hierlight_core.inference.backends.signed import to_signed
 
-    model = Model.open(DEFAULT_MODEL)
+    model = Model.open(name)
     signed = {name: to_signed(content) for name, content in model.files.items() if "int8" in name}
     assert len(signed) == 2
     for content in signed.values():

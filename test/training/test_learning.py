@@ -8,7 +8,7 @@ from support import write_patches
 
 torch = pytest.importorskip("torch")
 
-from hierlight_core import Detections
+from hierlight_core import Detections, boxes
 from hierlight_core.datasets import read_dataset
 from hierlight_core.networks.architecture import read_architecture
 from hierlight_core.networks.cascade import Trunk
@@ -17,9 +17,11 @@ from hierlight_core.recipe import Recipe, read_recipe
 from hierlight_core.training.calibration import fit_scale, fit_temperature
 from hierlight_core.training.crops import Crop, CropSampler
 from hierlight_core.training.detector import train_detector
+from hierlight_core.training.effects import EFFECTS
 from hierlight_core.training.examples import ExampleSampler
 from hierlight_core.training.image_cache import ImageCache
 from hierlight_core.training.loss import DetectionLoss
+from hierlight_core.training.optimizer import Optimizer
 
 CHANNEL = {0: 2, 3: 1, 4: 0}  # in which each class of `write_patches` is bright
 NONE = np.empty((0, 4), np.float32)
@@ -55,8 +57,14 @@ def test_a_crop_with_no_labels_is_all_background():
     assert (gradient(NONE, NONE) > 0).all()
 
 
-def test_labels_follow_their_objects_through_augmentation(dataset):
-    sampler = CropSampler(dataset, ImageCache(dataset), Recipe(size=128, crop=96, batch=30, colour=0), seed=0)
+def sampled(dataset, **settings):
+    recipe = Recipe(**{"size": 128, "crop": 96, "batch": 30, "colour": 0} | settings)
+    return CropSampler(dataset, ImageCache(dataset), recipe, seed=0)
+
+
+@pytest.mark.parametrize("settings", [{}, {"turn": 1}, {"paste": 3, "crop": 192, "mosaic": 0}])
+def test_labels_follow_their_objects_through_augmentation(dataset, settings):
+    sampler = sampled(dataset, **settings)
     checked = 0
     for crop in sampler[0]:
         for box, label in zip(crop.boxes, crop.labels, strict=True):
@@ -66,6 +74,33 @@ def test_labels_follow_their_objects_through_augmentation(dataset):
                 checked += 1
     assert checked > 50
     assert np.array_equal(sampler[7][0].image, sampler[7][0].image)
+
+
+def test_pasting_adds_objects(dataset):
+    plain, pasted = (sum(len(c.labels) for c in sampled(dataset, crop=192, mosaic=0, paste=n)[0]) for n in (0, 3))
+    assert pasted > plain + 30
+
+
+@pytest.mark.parametrize("effect", EFFECTS)
+def test_an_effect_changes_the_picture_but_moves_nothing(effect):
+    image = np.zeros((64, 96, 3), np.uint8)
+    image[19:45, 27:69] = 200
+    results = [effect(image.copy(), np.random.default_rng(seed)) for seed in range(8)]
+    assert all(result.shape == image.shape and result.dtype == np.uint8 for result in results)
+    mean = np.mean(results, axis=(0, 3))
+    assert np.abs(mean - image[:, :, 0]).max() > 3
+    assert np.argwhere(mean > mean.max() / 2).mean(axis=0) == pytest.approx([31.5, 47.5], abs=0.5)
+
+
+def test_a_direct_head_learns_where_an_object_is(dataset):
+    torch.manual_seed(0)
+    network = DetectorNetwork(read_architecture("hierlight-edge") | {"pretrained": None}, 10)
+    optimizer, crops = Optimizer(network, True, 4e-3, 0), sampled(dataset, crop=64, batch=2, mosaic=0, anywhere=0)[0]
+    images = torch.from_numpy(np.stack([crop.image for crop in crops]))
+    for step in range(60):
+        optimizer.step(DetectionLoss(network, 10)(*network(images), crops).sum(), step / 60)
+    corners, logits = (part[0].detach().numpy() for part in network.dense(images))
+    assert boxes.iou(corners[[logits.max(axis=1).argmax()]], crops[0].boxes).max() > 0.8
 
 
 def test_the_detectors_false_boxes_become_background_unless_ignored(dataset):

@@ -12,7 +12,7 @@ from hierlight_core.inference.cascade import Scene, Stage
 from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.inference.detector import Detector
 from hierlight_core.inference.runtime import Runtime
-from hierlight_core.model import Model
+from hierlight_core.model import DetectorEntry, Manifest, Model
 from hierlight_core.networks.architecture import read_architecture
 from hierlight_core.networks.blocks import IRDCB, LDown, fused
 from hierlight_core.networks.detector import DetectorNetwork
@@ -114,3 +114,38 @@ def test_fine_tuning_keeps_the_network_and_the_classes_that_share_a_name(model, 
         (old_boxes, old_logits), (new_boxes, new_logits) = old.dense(image), new.dense(image)
     torch.testing.assert_close(new_boxes, old_boxes)
     torch.testing.assert_close(new_logits[..., 1], old_logits[..., 3], atol=1e-4, rtol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def edge(street):
+    """An untrained edge detector, whose normalisations have seen a picture."""
+    torch.manual_seed(0)
+    network = DetectorNetwork(read_architecture("hierlight-edge"), 10)
+    with torch.no_grad():
+        for _ in range(100):
+            network(torch.from_numpy(street.image[200:264, 300:428])[None])
+    return network.eval()
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_direct_head_with_folded_shortcuts_gives_torchs_boxes_at_every_cell(model, edge, street, backend):
+    entry = DetectorEntry(edge.architecture, (4, 8, 16), 512, 0.25)
+    exported = Model(
+        "edge", Manifest(classes=model.manifest.classes, licence="", detector=entry), export_detector(edge)
+    )
+    assert set(exported.files) == {"detector.onnx", "detector.safetensors"}
+    image = np.ascontiguousarray(street.image[200:488, 300:812])
+    cells = Detector(runtime(exported, backend), 512).candidates(image, threshold=0)
+    with torch.no_grad():
+        corners, logits = edge.dense(torch.from_numpy(image)[None])
+    np.testing.assert_allclose(np.log(cells.probabilities), torch.nn.functional.logsigmoid(logits[0]), atol=0.1)
+    np.testing.assert_allclose(cells.boxes, boxes.clip(corners[0].numpy(), 512, 288), atol=0.3)
+
+
+def test_a_layer_is_frozen_only_while_it_has_pretrained_weights():
+    def frozen(architecture):
+        parameters = DetectorNetwork(architecture, 2).named_parameters()
+        return {name.split(".")[2] for name, parameter in parameters if not parameter.requires_grad}
+
+    assert frozen(read_architecture("hierlight-edge")) == {"D1"}
+    assert not frozen(read_architecture("hierlight-edge") | {"pretrained": None})
