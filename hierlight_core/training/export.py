@@ -121,8 +121,8 @@ def _score_cells(network: DetectorNetwork, image: Tensor) -> tuple[Tensor, ...]:
     """
     features = network.body(image)
     logits = torch.cat([score(x).flatten(2) for score, x in zip(network.score, features, strict=True)], 2)
-    if isinstance(network.box[0], DirectBox):
-        reach = [DirectBox.maps(box, x).flatten(2) for box, x in zip(network.box, features, strict=True)]
+    pairs = zip(network.box, features, strict=True)
+    if reach := [box.maps(x).flatten(2) for box, x in pairs if isinstance(box, DirectBox)]:
         return logits.amax(1), logits, torch.cat(reach, 2)
     # OpenVINO sees that this order is the one it computes in. A permutation of four axes costs a fifth of the time.
     return logits.amax(1), logits, *(x.flatten(2).transpose(1, 2) for x in features)

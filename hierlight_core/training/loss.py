@@ -70,9 +70,7 @@ class DetectionLoss:
 
             wanted = wanted[chosen] / strides[chosen]
             overlap = 1 - bbox_iou(predicted[chosen], wanted, xywh=False, CIoU=True)[:, 0]
-            if (
-                box_logits.shape[1] == 4
-            ):  # a direct head has no distribution: take each side's error over the box's size
+            if box_logits.shape[1] == 4:  # a direct head has no distribution, so take each side's relative error
                 sides = (wanted[:, 2:] - wanted[:, :2]).clamp(min=1).repeat(1, 2)
                 spread = ((predicted[chosen] - wanted).abs() / sides).sum(1, keepdim=True)
             else:

@@ -120,7 +120,7 @@ def test_fine_tuning_keeps_the_network_and_the_classes_that_share_a_name(model, 
 def edge(street):
     """An untrained edge detector, whose normalisations have seen a picture."""
     torch.manual_seed(0)
-    network = DetectorNetwork(read_architecture("hierlight-edge"), 10)
+    network = DetectorNetwork(read_architecture("hierlight-edge-direct"), 10)
     with torch.no_grad():
         for _ in range(100):
             network(torch.from_numpy(street.image[200:264, 300:428])[None])
@@ -147,5 +147,5 @@ def test_a_layer_is_frozen_only_while_it_has_pretrained_weights():
         parameters = DetectorNetwork(architecture, 2).named_parameters()
         return {name.split(".")[2] for name, parameter in parameters if not parameter.requires_grad}
 
-    assert frozen(read_architecture("hierlight-edge")) == {"D1"}
-    assert not frozen(read_architecture("hierlight-edge") | {"pretrained": None})
+    assert frozen(read_architecture("hierlight-edge-direct")) == {"D1"}
+    assert not frozen(read_architecture("hierlight-edge-direct") | {"pretrained": None})
