@@ -19,6 +19,7 @@ from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.inference.letterbox import input_shape, letterbox
 from hierlight_core.model import DETECTOR_GRAPH, Model, int8_graph
 from hierlight_core.training.export import widen_kernels
+from hierlight_core.training.rounding import round_kernels
 from hierlight_core.training.scores import score
 from hierlight_core.training.splits import Splits
 
@@ -57,6 +58,8 @@ def quantised(content: bytes, feeds: Feeds) -> bytes:
     """Quantise the convolutions' inputs and kernels, and what joins them. What the last ones put out stays float."""
     model = onnx.load_from_string(content)
     widen_kernels(model.graph)
+    examples = list(feeds)
+    round_kernels(model, examples)
     read: set[str] = set()
     chosen = []
     for node in reversed(model.graph.node):
@@ -70,7 +73,7 @@ def quantised(content: bytes, feeds: Feeds) -> bytes:
             quantization.quantize_static(
                 model,
                 path,
-                SimpleNamespace(get_next=lambda: next(feeds, None)),
+                SimpleNamespace(get_next=lambda: examples.pop() if examples else None),
                 op_types_to_quantize=["Conv", "Add", "Concat", "Resize", "Split", "MaxPool"],
                 nodes_to_quantize=chosen,
                 activation_type=quantization.QuantType.QUInt8,
