@@ -23,10 +23,10 @@ from hierlight_core.frames.images import Image
 from hierlight_core.memory import keep_freed_memory
 from hierlight_core.options import SCORING_CONFIDENCE
 
-SIZES, OUR_SIZES = (640, 960, 1280), (512, 576, 640, 800, 960, 1120, 1280)
+SIZES, OUR_SIZES = (640, 960, 1280), (640, 672, 704, 960, 1024, 1120, 1280, 1472, 1536)
 CONFIDENCES = (SCORING_CONFIDENCE, 0.05)  # of the peers: their best AP, and nearly their best speed
 EDGE = "visdrone-edge"
-RUNNERS_UP = {"multi_label": True, "hypotheses": 5, "confidence": 0.005}
+RUNNERS_UP = {"multi_label": True, "hypotheses": 10, "confidence": SCORING_CONFIDENCE}
 OUR_SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
     ("Ours, alone", "defaults"): {"cascade": False},
     ("Ours, alone", "confidence 0.05"): {"cascade": False, "confidence": 0.05},

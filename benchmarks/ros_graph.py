@@ -4,19 +4,17 @@
 """
 
 import argparse
-import contextlib
 import os
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import psutil
 import rclpy
 from rclpy.node import Node
+from ros_rig import command, running
 from timing import machine
 from vision_msgs.msg import Detection2DArray
 
@@ -27,29 +25,10 @@ from hierlight_core.frames.images import Image, read_image
 from hierlight_core.memory import keep_freed_memory
 from hierlight_core.options import DEFAULT_MODEL
 from hierlight_core.wire.cdr import Reader
-from hierlight_ros.graph import NodePlan, plan_launch
+from hierlight_ros.graph import plan_launch
 
 RESULTS, WARM_UP = 40, 5
 SLOW_RATE, FAST_RATE = 5, 30  # frames a second: one that leaves the graph idle between frames, and a usual camera's
-
-
-def command(plan: NodePlan) -> list[str]:
-    flags = [part for name, value in plan.parameters.items() for part in ("-p", f"{name}:={value}")]
-    name = ["-r", f"__node:={plan.name}"] if plan.name else []
-    return [plan.executable, "--ros-args", "--log-level", "warn", *name, *flags]
-
-
-@contextlib.contextmanager
-def running(
-    commands: Iterable[list[str]], environment: dict[str, str] | None = None
-) -> Iterator[list[subprocess.Popen[bytes]]]:
-    processes = [subprocess.Popen(words, env=environment) for words in commands]
-    try:
-        yield processes
-    finally:
-        for process in processes:
-            process.terminate()
-            process.wait()
 
 
 def measure(node: Node, arguments: dict[str, str]) -> tuple[float, float, float, float]:

@@ -6,54 +6,23 @@
 import argparse
 import os
 import sys
-import time
 from pathlib import Path
 
 import cv2
-import numpy as np
 import rclpy
 from peers import checkpoint
 from rclpy.node import Node
-from ros_graph import command, running
-from sensor_msgs.msg import Image
+from ros_rig import behind_camera, command, running
 from timing import machine
-from vision_msgs.msg import Detection2DArray
 
 from hierlight_core.datasets import read_dataset
 from hierlight_core.frames import images
-from hierlight_core.wire.cdr import Header, Reader
-from hierlight_core.wire.images import encode_image
 from hierlight_ros.graph import NodePlan
 from hierlight_ros.transport import prepare_for_large_frames
 
 SIZE, CONFIDENCE = 960, 0.1
 SLOW_RATE, FAST_RATE = 5, 60  # frames a second: one that all keep up with, and one that shows what they can do
-SECONDS, WARM_UP, FRAMES = 6, 10, 8
-
-
-def measure(node: Node, frames: list[images.Image], rate: int) -> tuple[float, float, float]:
-    """Return results a second, the median ms from stamp to result, and the median number of objects."""
-    results: list[tuple[float, float, int]] = []
-
-    def record(message: bytes) -> None:
-        reader = Reader(message)
-        results.append((time.time(), time.time() - reader.header().nanoseconds / 1e9, reader.numbers("I")[0]))
-
-    def shoot() -> None:
-        camera.publish(encode_image(Header.at(time.time_ns(), "camera"), frames[int(time.time()) % len(frames)]))
-
-    camera, timer = node.create_publisher(Image, "image", 1), node.create_timer(1 / rate, shoot)
-    subscription, deadline = (
-        node.create_subscription(Detection2DArray, "detections", record, 10, raw=True),
-        time.time() + 60,
-    )
-    while len(results) <= WARM_UP or time.time() < results[WARM_UP][0] + SECONDS:
-        if time.time() > deadline:
-            raise SystemExit("no results came")
-        rclpy.spin_once(node, timeout_sec=1)
-    node.destroy_timer(timer), node.destroy_subscription(subscription), node.destroy_publisher(camera)
-    arrivals, latencies, objects = np.array(results[WARM_UP:]).T
-    return (len(arrivals) - 1) / np.ptp(arrivals), 1000 * np.median(latencies), np.median(objects)
+FRAMES = 8
 
 
 def main() -> None:
@@ -79,7 +48,8 @@ def main() -> None:
     print("| --- " * 5 + "|")
     for name, words in contenders.items():
         with running([words], environment):
-            (_, calm, _), (rate, latency, objects) = (measure(node, frames, one) for one in (SLOW_RATE, FAST_RATE))
+            calm = behind_camera(node, frames, SLOW_RATE)[1]
+            rate, latency, objects = behind_camera(node, frames, FAST_RATE)
         print(f"| {name} | {objects:.0f} | {rate:.1f} | {latency:.1f} | {calm:.1f} |", flush=True)
     rclpy.shutdown()
 

@@ -16,7 +16,7 @@ import psutil
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
-from ros_graph import command, running
+from ros_rig import command, running
 from sensor_msgs.msg import CompressedImage, Image
 from timing import machine
 from vision_msgs.msg import Detection2DArray

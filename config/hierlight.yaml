@@ -104,7 +104,7 @@
     pose_tolerance: 0.1
     # A file to append each confirmed track to, as a line of GeoJSON
     log_file: ""
-    # Most kbit/s on `annotated/compressed`; frames are skipped to keep to it (from 1 to 1e+06)
+    # Most kbit/s on `annotated/compressed`; frames are skipped to keep to it (from 1 to 1000000)
     link_kbits: 800.0
     # Width of its pictures (from 16 to 8192)
     link_width: 640

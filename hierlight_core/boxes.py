@@ -28,7 +28,7 @@ def areas(boxes: Boxes) -> NDArray[np.float32]:
 
 
 def clip(boxes: Boxes, width: float, height: float) -> Boxes:
-    return boxes.clip(0, np.array([width, height, width, height], np.float32))
+    return np.minimum(np.maximum(boxes, 0), np.array([width, height, width, height], np.float32))
 
 
 def transform(boxes: Boxes, matrix: NDArray[np.float64]) -> Boxes:

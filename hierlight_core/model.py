@@ -34,7 +34,7 @@ class DetectorEntry(msgspec.Struct, frozen=True):
     @property
     def direct(self) -> bool:
         """Whether the detector's main graph gives the boxes too, so that there are no box graphs."""
-        return bool(self.architecture.get("head", {}).get("direct"))
+        return bool(self.architecture.get("direct_head"))
 
 
 class CropShape(msgspec.Struct, frozen=True):

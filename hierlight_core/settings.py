@@ -50,7 +50,7 @@ class Spec:
     def range(self) -> str:
         if self.limits:
             low, high = self.limits
-            return f"at least {low:g}" if math.isinf(high) else f"from {low:g} to {high:g}"
+            return f"at least {low:.10g}" if math.isinf(high) else f"from {low:.10g} to {high:.10g}"
         return "one of " + ", ".join(self.choices) if self.choices else ""
 
 

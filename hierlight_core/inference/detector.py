@@ -12,7 +12,7 @@ from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.frames.images import Image, decode_image
 from hierlight_core.inference.backends import Session
-from hierlight_core.inference.grid import Cells, Grid
+from hierlight_core.inference.grid import Cells, Grid, grid_of
 from hierlight_core.inference.letterbox import input_shape, letterbox
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.inference.suppression import survivors
@@ -89,11 +89,11 @@ class Detector(BaseDetector):
         canvas, back = letterbox(image, size, input_shape(image.shape[0], image.shape[1], size))
         best, logits, *rest = (output[0] for output in self.body(canvas.shape[:2])([canvas[None]]))
         check_finite(logits, self.runtime)
-        cells, grid = choose(best), Grid(canvas.shape[0], canvas.shape[1], self.strides)
-        reach = self._sparse_reach(rest, cells, grid) if self._branches else rest[0].T[cells]
+        cells, grid = choose(best), grid_of(canvas.shape[0], canvas.shape[1], self.strides)
+        reach = self._sparse_reach(rest, cells, grid) if self._branches else rest[0].take(cells, axis=1).T
         corners = boxes.clip(grid.corners(cells, reach) * back, image.shape[1], image.shape[0])
         check_finite(corners, self.runtime)
-        return cells, Detections(corners, 1 / (1 + np.exp(-logits.T[cells].clip(min=-50))), self.class_names)
+        return cells, Detections(corners, _sigmoid(logits.take(cells, axis=1).T), self.class_names)
 
     def _sparse_reach(self, features: list[NDArray[np.float32]], cells: Cells, grid: Grid) -> NDArray[np.float32]:
         found = [np.empty((0, 4), np.float32)]
@@ -108,7 +108,7 @@ class Detector(BaseDetector):
         best, heat = self.body(canvas.shape[:2])([canvas[None]])[0][0], np.zeros_like(canvas[:, :, 0], np.float32)
         for stride in self.strides:
             level, best = np.split(best, [heat.size // stride**2])
-            scores = 1 / (1 + np.exp(-level.clip(min=-50).reshape(len(heat) // stride, -1)))
+            scores = _sigmoid(level.reshape(len(heat) // stride, -1))
             heat = np.maximum(heat, cv2.resize(scores, heat.shape[::-1]))
         return heat[: round(image.shape[0] / back[1]), : round(image.shape[1] / back[0])]
 
@@ -132,6 +132,10 @@ class Detector(BaseDetector):
             )
 
 
+def _sigmoid(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    return 1 / (1 + np.exp(-np.maximum(logits, -50, order="C")))
+
+
 def best_cells(best: NDArray[np.float32], count: int) -> Cells:
     return np.sort(np.argpartition(-best, count)[:count])
 
@@ -148,7 +152,7 @@ def proposals(candidates: Detections) -> Detections:
     corners = candidates.boxes
     rows = np.flatnonzero((corners[:, 2] > corners[:, 0]) & (corners[:, 3] > corners[:, 1]))
     rows = rows[np.argsort(-candidates.scores[rows], kind="stable")]
-    rows = rows[survivors(corners[rows], candidates.labels[rows], WITHIN_CLASS, ACROSS_CLASSES)]
+    rows = rows[survivors(corners.take(rows, axis=0), candidates.labels[rows], WITHIN_CLASS, ACROSS_CLASSES)]
     kept = candidates[rows[:MAX_OBJECTS]]
     # The runner-up always stays: it tells the cascade that the other classes were weighed, and lost.
     least = np.minimum(NEGLIGIBLE * kept.scores, np.sort(kept.probabilities, axis=1)[:, -2:][:, 0])

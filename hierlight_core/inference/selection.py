@@ -5,7 +5,7 @@ import numpy as np
 from hierlight_core import boxes
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
-from hierlight_core.inference.suppression import Rows, overlapping_pairs, survivors, unbeaten
+from hierlight_core.inference.suppression import Rows, overlapping_pairs, unbeaten
 from hierlight_core.options import MAX_OBJECTS, OutputOptions
 
 SAME_OBJECT = 0.8  # IoU above which boxes of different classes are one object
@@ -29,13 +29,9 @@ class Selector:
 
     def distinct(self, detections: Detections, confidence: float) -> Detections:
         options, least = self.options, max(confidence, float(np.finfo(np.float32).tiny))
-        kept = detections[detections.scores >= least]
         if options.multi_label:
-            rows, labels = np.nonzero(self._best_hypotheses(kept).probabilities >= least)
-            kept = Detections.from_labels(kept.boxes[rows], labels, kept.probabilities[rows, labels], kept.class_names)
-            kept = kept.best_first()
-            return kept[survivors(kept.boxes, kept.labels, options.iou, 1)]
-        kept = kept.best_first()
+            return _row_per_class(self._best_hypotheses(detections), least, options.iou)
+        kept = detections[detections.scores >= least].best_first()
         return kept[unbeaten(len(kept), *_duplicates(kept, options.iou))]
 
     def reported(self, detections: Detections, passes: int) -> Detections:
@@ -46,8 +42,22 @@ class Selector:
         return self._best_hypotheses(detections[: min(self.options.max_detections * passes, MAX_OBJECTS)])
 
     def _best_hypotheses(self, detections: Detections) -> Detections:
-        ranks = np.argsort(np.argsort(-detections.probabilities, axis=1, kind="stable"), axis=1)
-        return detections.with_probabilities(detections.probabilities * (ranks < self.options.hypotheses))
+        kept = detections.probabilities.copy()
+        kept[np.arange(len(kept))[:, None], np.argsort(-kept, axis=1, kind="stable")[:, self.options.hypotheses :]] = 0
+        return detections.with_probabilities(kept)
+
+
+def _row_per_class(found: Detections, least: float, iou: float) -> Detections:
+    """Return each hypothesis from `least` up, best first, unless a better one of its class overlaps it."""
+    places = np.flatnonzero(found.probabilities >= least)
+    places = places[np.argsort(-found.probabilities.take(places), kind="stable")]
+    ranks = np.full(found.probabilities.shape, -1)
+    ranks.put(places, np.arange(len(places)))
+    first, second = (ranks.take(rows, axis=0) for rows in overlapping_pairs(found.boxes, iou)[:2])
+    better, worse = np.minimum(first, second), np.maximum(first, second)
+    places = places[unbeaten(len(places), better[better >= 0], worse[better >= 0])]
+    rows, labels = np.divmod(places, len(found.class_names))
+    return Detections.from_labels(found.boxes[rows], labels, found.probabilities.take(places), found.class_names)
 
 
 def _duplicates(ranked: Detections, iou: float) -> tuple[Rows, Rows]:

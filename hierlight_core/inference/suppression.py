@@ -10,20 +10,20 @@ Rows = NDArray[np.intp]
 
 def overlapping_pairs(boxes: Boxes, least: float) -> tuple[Rows, Rows, NDArray[np.float32]]:
     """Return the rows i < j of every pair whose IoU exceeds `least`, and that IoU."""
-    order = np.argsort(boxes[:, 0])
-    x1, y1, x2, y2 = np.ascontiguousarray(boxes[order].T)
+    order = boxes[:, 0].argsort()
+    x1, y1, x2, y2 = boxes.T.take(order, axis=1)
     # Such a partner starts within the first (1 - least) of a box's width, which in this order is a short run.
     starts = np.arange(1, len(boxes) + 1)
-    counts = (np.searchsorted(x1, x1 + (1 - least) * (x2 - x1), "right") - starts).clip(min=0)
-    left = np.repeat(starts - 1, counts)
-    right = np.arange(len(left)) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    counts = np.maximum(x1.searchsorted(x1 + (1 - least) * (x2 - x1), "right") - starts, 0)
+    left = (starts - 1).repeat(counts)
+    right = np.arange(len(left)) + (starts + counts - counts.cumsum()).repeat(counts)
 
-    heights = np.minimum(y2[left], y2[right]) - np.maximum(y1[left], y1[right])
-    touching = np.flatnonzero(heights > 0)
+    heights = np.minimum(y2.repeat(counts), y2.take(right)) - np.maximum(y1.repeat(counts), y1.take(right))
+    touching = (heights > 0).nonzero()[0]
     left, right = left[touching], right[touching]
     shared = heights[touching] * (np.minimum(x2[left], x2[right]) - x1[right])
     areas = (x2 - x1) * (y2 - y1)
-    overlaps = shared / (areas[left] + areas[right] - shared).clip(min=1e-9)
+    overlaps = shared / np.maximum(areas[left] + areas[right] - shared, 1e-9)
     close = overlaps > least
     left, right = order[left[close]], order[right[close]]
     return np.minimum(left, right), np.maximum(left, right), overlaps[close]
@@ -44,6 +44,6 @@ def unbeaten(count: int, better: Rows, worse: Rows) -> NDArray[np.bool_]:
     while True:  # each pass settles one more link of the longest chain of rivals
         settled = np.ones(count, bool)
         settled[worse[alive[better]]] = False
-        if np.array_equal(settled, alive):
+        if (settled == alive).all():
             return alive
         alive = settled

@@ -35,6 +35,11 @@ def _in_order(layers: dict[str, Any]) -> dict[str, list[str]]:
     return ordered
 
 
+def normalised(pixels: Tensor) -> Tensor:
+    """The letterbox's grey becomes zero, so that it looks like the convolutions' own padding."""
+    return (pixels.float() - 114) * (1 / 64)
+
+
 class Body(nn.Module):
     """Named layers. A layer reads the one listed before it, or the concatenation of its `from` list.
 
@@ -68,8 +73,7 @@ class Body(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """Return the output maps for (B, H, W, 3) BGR uint8 images."""
-        # The letterbox's grey becomes zero, so that it looks like the convolutions' own padding.
-        maps = {"image": ((images.float() - 114) * (1 / 64)).permute(0, 3, 1, 2)}
+        maps = {"image": normalised(images).permute(0, 3, 1, 2)}
         for name, layer in self.layers.items():
             parts = [
                 maps[source] if factor == 1 else functional.interpolate(maps[source], scale_factor=float(factor))

@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.networks.architecture import Architecture, Body, apply_style
-from hierlight_core.networks.blocks import Conv, LDown, fused
+from hierlight_core.networks.blocks import Conv, fused
 
 PAPER_CLASSES = 10  # with which sizes are counted
 BINS = 16  # each side's distance is a distribution over 0 to 15 cells
@@ -66,30 +66,19 @@ def _on_patches(layer: Conv, patches: Tensor) -> Tensor:
 
 
 def distances(logits: Tensor) -> Tensor:
-    """Return (K, 4) distances, in cells: those that (K, 4 × BINS) logits expect, or a `DirectBox`'s own."""
-    if logits.shape[1] == 4:
-        return logits
+    """Return the (K, 4) distances, in cells, that (K, 4 × BINS) logits expect."""
     bins = torch.arange(BINS, dtype=logits.dtype, device=logits.device)
     return (logits.reshape(-1, 4, BINS).softmax(2) * bins).sum(2)
 
 
-def _head(
-    body: Body,
-    classes: int,
-    box_channels: int = 0,
-    class_layers: int = 2,
-    separable: bool = False,
-    direct: bool = False,
-) -> tuple[nn.ModuleList, nn.ModuleList]:
-    """Return each level's box branch and class branch. The defaults are YOLOv8's."""
+def _head(body: Body, classes: int, direct: bool) -> tuple[nn.ModuleList, nn.ModuleList]:
+    """Return each level's box branch and class branch: YOLOv8's, or one 1×1 convolution each if `direct`."""
     box, score = nn.ModuleList(), nn.ModuleList()
     width = max(body.channels[0], min(classes, 100))
     for inputs, stride in zip(body.channels, body.strides, strict=True):
-        hidden = box_channels or max(body.channels[0] // 4, 4 * BINS)
-        box.append(DirectBox(inputs) if direct else BoxBranch(inputs, hidden))
-        *reads, final = [inputs] + [width] * class_layers
-        layers = [LDown(c, width, stride=1) if separable else Conv(c, width, 3) for c in reads]
-        last = nn.Conv2d(final, classes, 1)
+        box.append(DirectBox(inputs) if direct else BoxBranch(inputs, max(body.channels[0] // 4, 4 * BINS)))
+        layers = [] if direct else [Conv(inputs, width, 3), Conv(width, width, 3)]
+        last = nn.Conv2d(inputs if direct else width, classes, 1)
         last.bias = nn.Parameter(torch.full((classes,), math.log(5 / classes / (640 / stride) ** 2)))
         score.append(nn.Sequential(*layers, last))
     return box, score
@@ -98,10 +87,10 @@ def _head(
 class DetectorNetwork(nn.Module):
     def __init__(self, architecture: Architecture, classes: int):
         super().__init__()
-        self.architecture = architecture
+        self.architecture, self.direct = architecture, bool(architecture.get("direct_head"))
         try:
             self.body = Body(architecture)
-            self.box, self.score = _head(self.body, classes, **architecture.get("head", {}))
+            self.box, self.score = _head(self.body, classes, self.direct)
             apply_style(self, architecture)
         except (KeyError, TypeError) as error:
             raise HierLightError(f"architecture {architecture['name']}: unknown or missing {error}") from error
@@ -111,6 +100,10 @@ class DetectorNetwork(nn.Module):
         features = self.body(images)
         return features, [score(x).permute(0, 2, 3, 1) for score, x in zip(self.score, features, strict=True)]
 
+    def reach(self, predicted: Tensor) -> Tensor:
+        """Return the (K, 4) distances that a box branch's output stands for."""
+        return predicted if self.direct else distances(predicted)
+
     def dense(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Return every cell's (B, N, 4) corners in pixels and (B, N, classes) logits, as a stock head would."""
         features, logits = self(images)
@@ -119,7 +112,7 @@ class DetectorNetwork(nn.Module):
             batch, _, height, width = x.shape
             rows, columns = torch.meshgrid(torch.arange(height), torch.arange(width), indexing="ij")
             centres = torch.stack([columns, rows], -1).reshape(-1, 2).to(x.device) + 0.5
-            reach = distances(branch(x).float()).reshape(batch, -1, 4)
+            reach = self.reach(branch(x).float()).reshape(batch, -1, 4)
             boxes.append(torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1) * stride)
         return torch.cat(boxes, 1), torch.cat([level.flatten(1, 2) for level in logits], 1).float()
 

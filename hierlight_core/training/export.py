@@ -25,8 +25,9 @@ from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import DETECTOR_GRAPH, Model
 from hierlight_core.networks.blocks import fused
 from hierlight_core.networks.cascade import FlatClassifier, NodeClassifier, Trunk
-from hierlight_core.networks.detector import BoxBranch, DetectorNetwork, DirectBox, distances
+from hierlight_core.networks.detector import BoxBranch, DetectorNetwork, distances
 from hierlight_core.options import RuntimeOptions
+from hierlight_core.training.rewrites import convolve_before_upsampling, halve_kernels
 
 OPSET = 17  # TensorRT 10.3 and Humble's ONNX Runtime both read it
 REFERENCE_SIZE, REFERENCE_CELLS = (384, 216), 24
@@ -65,28 +66,9 @@ def to_onnx(
             dynamo=False,  # a tenth of the time, and plain graphs at this opset
         )
     graph = onnx.load_from_string(buffer.getvalue())
-    _halve_kernels(graph.graph)
+    convolve_before_upsampling(graph)
+    halve_kernels(graph.graph)
     return graph.SerializeToString()
-
-
-def _halve_kernels(graph: onnx.GraphProto) -> None:
-    """Store convolution kernels as float16 behind a cast, which back ends fold as they load. It halves the file."""
-    for tensor in graph.initializer:
-        values = onnx.numpy_helper.to_array(tensor)
-        if values.ndim == 4 and values.dtype == np.float32 and np.abs(values).max() < np.finfo(np.float16).max:
-            name = tensor.name
-            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
-
-
-def widen_kernels(graph: onnx.GraphProto) -> None:
-    """Undo `_halve_kernels`, for tools that want a convolution's kernel as a constant."""
-    halves = {tensor.name: tensor for tensor in graph.initializer if tensor.name.endswith(".half")}
-    for cast in [node for node in graph.node if node.op_type == "Cast" and node.input[0] in halves]:
-        tensor = halves[cast.input[0]]
-        values = onnx.numpy_helper.to_array(tensor).astype(np.float32)
-        tensor.CopyFrom(onnx.numpy_helper.from_array(values, cast.output[0]))
-        graph.node.remove(cast)
 
 
 def round_to_stored(network: nn.Module) -> dict[str, Tensor]:
@@ -101,7 +83,7 @@ def round_to_stored(network: nn.Module) -> dict[str, Tensor]:
 def export_detector(network: DetectorNetwork) -> dict[str, bytes]:
     files = {"detector.safetensors": safetensors.torch.save(round_to_stored(network))}
     image = {"image": (torch.zeros(1, 64, 96, 3, dtype=torch.uint8), {1: "height", 2: "width"})}
-    if isinstance(network.box[0], DirectBox):
+    if network.direct:
         return files | {DETECTOR_GRAPH: to_onnx(network, _score_cells, image, ["best", "logits", "distances"])}
     outputs = ["best", "logits", *(f"features_{level}" for level in range(len(network.box)))]
     files[DETECTOR_GRAPH] = to_onnx(network, _score_cells, image, outputs)
@@ -121,8 +103,8 @@ def _score_cells(network: DetectorNetwork, image: Tensor) -> tuple[Tensor, ...]:
     """
     features = network.body(image)
     logits = torch.cat([score(x).flatten(2) for score, x in zip(network.score, features, strict=True)], 2)
-    pairs = zip(network.box, features, strict=True)
-    if reach := [box.maps(x).flatten(2) for box, x in pairs if isinstance(box, DirectBox)]:
+    if network.direct:
+        reach = [box.maps(x).flatten(2) for box, x in zip(network.box, features, strict=True)]  # type: ignore[operator]
         return logits.amax(1), logits, torch.cat(reach, 2)
     # OpenVINO sees that this order is the one it computes in. A permutation of four axes costs a fifth of the time.
     return logits.amax(1), logits, *(x.flatten(2).transpose(1, 2) for x in features)

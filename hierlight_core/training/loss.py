@@ -14,7 +14,7 @@ from ultralytics.utils.tal import TaskAlignedAssigner, bbox2dist, dist2bbox
 
 from hierlight_core import boxes, sparse
 from hierlight_core.boxes import Boxes
-from hierlight_core.networks.detector import BINS, DetectorNetwork, distances
+from hierlight_core.networks.detector import BINS, DetectorNetwork
 from hierlight_core.training.crops import Crop
 
 GAINS = (7.5, 0.5, 1.5)  # YOLOv8's weights of overlap, class and distribution
@@ -57,7 +57,7 @@ class DetectionLoss:
 
         with torch.autocast(device.type, enabled=False):
             scores = torch.cat([level.flatten(0, 2) for level in logits]).float()
-            predicted = dist2bbox(distances(box_logits), centres, xywh=False)
+            predicted = dist2bbox(self.network.reach(box_logits), centres, xywh=False)
             wanted, quality = self._assign(scores[rows], predicted * strides, centres * strides, images, crops)
             weight, total = quality.sum(1), quality.sum().clamp(min=1)
             chosen = weight.nonzero()[:, 0]
@@ -70,7 +70,7 @@ class DetectionLoss:
 
             wanted = wanted[chosen] / strides[chosen]
             overlap = 1 - bbox_iou(predicted[chosen], wanted, xywh=False, CIoU=True)[:, 0]
-            if box_logits.shape[1] == 4:  # a direct head has no distribution, so take each side's relative error
+            if self.network.direct:  # it has no distribution, so take each side's relative error
                 sides = (wanted[:, 2:] - wanted[:, :2]).clamp(min=1).repeat(1, 2)
                 spread = ((predicted[chosen] - wanted).abs() / sides).sum(1, keepdim=True)
             else:

@@ -5,11 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
+import torch
 from onnxruntime import quantization
 
 from hierlight_core.datasets import Dataset
@@ -18,18 +17,19 @@ from hierlight_core.inference.cascade import BATCH, TRUNK_GRAPH
 from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.inference.letterbox import input_shape, letterbox
 from hierlight_core.model import DETECTOR_GRAPH, Model, int8_graph
-from hierlight_core.training.export import widen_kernels
+from hierlight_core.networks.architecture import normalised
+from hierlight_core.training.activations import Tensors, ranges
+from hierlight_core.training.rewrites import widen_kernels
 from hierlight_core.training.rounding import round_kernels
 from hierlight_core.training.scores import score
 from hierlight_core.training.splits import Splits
 
 IMAGES = 32
 OPTIONS = {
-    "CalibMovingAverage": True,  # a range is the mean of each input's extremes, which a rare outlier does not stretch
     "OpTypesToExcludeOutputQuantization": ["Conv", "Add"],  # whatever reads them quantises them, after the activation
     "ForceQuantizeNoInputCheck": True,  # or upsampling stays in float
 }
-Feeds = Iterator[dict[str, NDArray[Any]]]
+Feeds = Iterator[Tensors]
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +66,12 @@ def quantised(content: bytes, feeds: Feeds) -> bytes:
         if node.op_type == "Conv" or read.intersection(node.output):
             read.update(node.input)
             chosen.append(node.name)
+    computed = [name for node in model.graph.node for name in node.output if name in read]
+    limits = ranges(model, computed, examples)
+    pixels = next(node.input[0] for node in model.graph.node if node.op_type == "Conv")
+    limits[pixels] = normalised(torch.tensor([0, 255])).numpy()  # so that each grey level is one step
+    overrides = {name: [{"rmin": low, "rmax": high}] for name, (low, high) in limits.items()}
+    last = iter(examples[-1:])  # the quantiser insists on ranges of its own, which ours override
     logging.disable(logging.WARNING)  # its advice to pre-process the graph, on the root logger
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -73,13 +79,13 @@ def quantised(content: bytes, feeds: Feeds) -> bytes:
             quantization.quantize_static(
                 model,
                 path,
-                SimpleNamespace(get_next=lambda: examples.pop() if examples else None),
+                SimpleNamespace(get_next=lambda: next(last, None)),
                 op_types_to_quantize=["Conv", "Add", "Concat", "Resize", "Split", "MaxPool"],
                 nodes_to_quantize=chosen,
                 activation_type=quantization.QuantType.QUInt8,
                 per_channel=True,
                 reduce_range=True,  # with all 8 bits in the kernels, sums overflow on a CPU without VNNI
-                extra_options=OPTIONS,
+                extra_options=OPTIONS | {"TensorQuantOverrides": overrides},
             )
             return path.read_bytes()
     finally:

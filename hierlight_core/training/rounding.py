@@ -4,14 +4,12 @@ A convolution's inputs are correlated, so the weights that are not yet rounded c
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from hierlight_core.inference.backends.onnxruntime import compile_graph
-from hierlight_core.training.export import EXACT
+from hierlight_core.training.activations import Tensors, activations
 
 STEPS = 64  # on each side of zero, as in the quantiser's reduced range
 PATCHES = 256  # of each convolution's input, from each example
@@ -20,20 +18,14 @@ DAMPING = 0.01  # share of the mean variance that is added to each input's own
 Array = NDArray[np.floating]
 
 
-def round_kernels(model: onnx.ModelProto, feeds: Sequence[dict[str, NDArray[Any]]]) -> None:
+def round_kernels(model: onnx.ModelProto, feeds: Sequence[Tensors]) -> None:
     """Move every kernel, in place, to values that the quantiser will leave as they are."""
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
     kernels = [onnx.numpy_helper.to_array(tensors[node.input[1]]) for node in convolutions]
-    sources = sorted({node.input[0] for node in convolutions})
-    probe = onnx.ModelProto()
-    probe.CopyFrom(model)
-    del probe.graph.output[:]
-    probe.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, sources))
-    session, random = compile_graph(probe.SerializeToString(), {}, EXACT), np.random.default_rng(0)
-    moments = [np.zeros((), np.float32) for _ in convolutions]
-    for feed in feeds:
-        maps = dict(zip(sources, session([feed[given.name] for given in model.graph.input]), strict=True))
+    moments: list[Array] = [np.zeros((), np.float32) for _ in convolutions]
+    random = np.random.default_rng(0)
+    for maps in activations(model, sorted({node.input[0] for node in convolutions}), feeds):
         for index, (node, kernel) in enumerate(zip(convolutions, kernels, strict=True)):
             moments[index] = moments[index] + _moments(maps[node.input[0]], kernel, random)
     for node, kernel, own in zip(convolutions, kernels, moments, strict=True):

@@ -94,7 +94,7 @@ def test_an_effect_changes_the_picture_but_moves_nothing(effect):
 
 def test_a_direct_head_learns_where_an_object_is(dataset):
     torch.manual_seed(0)
-    network = DetectorNetwork(read_architecture("hierlight-edge-direct") | {"pretrained": None}, 10)
+    network = DetectorNetwork(read_architecture("hierlight-edge") | {"pretrained": None}, 10)
     optimizer, crops = Optimizer(network, True, 4e-3, 0), sampled(dataset, crop=64, batch=2, mosaic=0, anywhere=0)[0]
     images = torch.from_numpy(np.stack([crop.image for crop in crops]))
     for step in range(60):

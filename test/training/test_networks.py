@@ -3,6 +3,7 @@
 import copy
 
 import numpy as np
+import onnx
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -120,7 +121,7 @@ def test_fine_tuning_keeps_the_network_and_the_classes_that_share_a_name(model, 
 def edge(street):
     """An untrained edge detector, whose normalisations have seen a picture."""
     torch.manual_seed(0)
-    network = DetectorNetwork(read_architecture("hierlight-edge-direct"), 10)
+    network = DetectorNetwork(read_architecture("hierlight-edge"), 10)
     with torch.no_grad():
         for _ in range(100):
             network(torch.from_numpy(street.image[200:264, 300:428])[None])
@@ -129,11 +130,13 @@ def edge(street):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_direct_head_with_folded_shortcuts_gives_torchs_boxes_at_every_cell(model, edge, street, backend):
-    entry = DetectorEntry(edge.architecture, (4, 8, 16), 512, 0.25)
+    entry = DetectorEntry(edge.architecture, (8, 16), 512, 0.25)
     exported = Model(
         "edge", Manifest(classes=model.manifest.classes, licence="", detector=entry), export_detector(edge)
     )
     assert set(exported.files) == {"detector.onnx", "detector.safetensors"}
+    graph = onnx.load_from_string(exported.files["detector.onnx"]).graph
+    assert not [node for node in graph.node if node.op_type == "Concat" and node.name.startswith("/body/")]
     image = np.ascontiguousarray(street.image[200:488, 300:812])
     cells = Detector(runtime(exported, backend), 512).candidates(image, threshold=0)
     with torch.no_grad():
@@ -147,5 +150,5 @@ def test_a_layer_is_frozen_only_while_it_has_pretrained_weights():
         parameters = DetectorNetwork(architecture, 2).named_parameters()
         return {name.split(".")[2] for name, parameter in parameters if not parameter.requires_grad}
 
-    assert frozen(read_architecture("hierlight-edge-direct")) == {"D1"}
-    assert not frozen(read_architecture("hierlight-edge-direct") | {"pretrained": None})
+    assert frozen(read_architecture("hierlight-edge")) == {"D1"}
+    assert not frozen(read_architecture("hierlight-edge") | {"pretrained": None})

@@ -1,8 +1,10 @@
-# The shipped model visdrone-edge. Its detector has the budget of the YOLO11n in benchmarks/, so train it with
-# `--only detector`, and then add the cascade with `--only cascade --from`.
+# The shipped model visdrone-edge. Its detector has the 2 core-hours of the YOLO11n in benchmarks/: train it with
+# `--only detector` under `torchrun --nproc-per-node 2`, and then add the cascade with `--only cascade --from`.
 architecture: hierlight-edge
+size: 1120
+batch: 8
 epochs: 100000
-minutes: 120
+minutes: 60
 clock: cpu
 threads: 1
 trunk: visdrone-n
