@@ -49,13 +49,15 @@ class Selector:
 
 def _row_per_class(found: Detections, least: float, iou: float) -> Detections:
     """Return each hypothesis from `least` up, best first, unless a better one of its class overlaps it."""
-    places = np.flatnonzero(found.probabilities >= least)
+    held = found.probabilities >= least
+    places = np.flatnonzero(held)
     places = places[np.argsort(-found.probabilities.take(places), kind="stable")]
-    ranks = np.full(found.probabilities.shape, -1)
+    ranks = np.empty(held.shape, np.intp)
     ranks.put(places, np.arange(len(places)))
-    first, second = (ranks.take(rows, axis=0) for rows in overlapping_pairs(found.boxes, iou)[:2])
-    better, worse = np.minimum(first, second), np.maximum(first, second)
-    places = places[unbeaten(len(places), better[better >= 0], worse[better >= 0])]
+    left, right, _ = overlapping_pairs(found.boxes, iou)
+    pairs, shared = (held.take(left, axis=0) & held.take(right, axis=0)).nonzero()
+    first, second = ranks[left[pairs], shared], ranks[right[pairs], shared]
+    places = places[unbeaten(len(places), np.minimum(first, second), np.maximum(first, second))]
     rows, labels = np.divmod(places, len(found.class_names))
     return Detections.from_labels(found.boxes[rows], labels, found.probabilities.take(places), found.class_names)
 

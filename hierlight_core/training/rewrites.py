@@ -2,7 +2,7 @@
 
 import numpy as np
 import onnx
-from onnx.helper import make_node
+from onnx.helper import get_attribute_value, make_node
 from onnx.numpy_helper import from_array, to_array
 
 
@@ -18,10 +18,11 @@ def convolve_before_upsampling(model: onnx.ModelProto) -> None:
     inferred = onnx.shape_inference.infer_shapes(model).graph.value_info
     shapes = {value.name: value.type.tensor_type.shape for value in inferred}
     for conv in [node for node in graph.node if node.op_type == "Conv"]:
-        join, stored = makers.get(conv.input[0], conv), tensors[conv.input[1]]
-        if join.op_type != "Concat" or len(join.input) != 2 or stored.dims[2] != 1:
+        join, settings = makers.get(conv.input[0], conv), {one.name: get_attribute_value(one) for one in conv.attribute}
+        pointwise = {*settings["kernel_shape"], *settings["strides"], settings["group"]} == {1}
+        if join.op_type != "Concat" or len(join.input) != 2 or not pointwise:
             continue
-        resize = makers[join.input[0]]
+        resize, stored = makers[join.input[0]], tensors[conv.input[1]]
         if resize.op_type != "Resize" or reads.count(join.output[0]) + reads.count(resize.output[0]) != 2:
             continue
         name, result = conv.name, conv.output[0]

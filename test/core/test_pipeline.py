@@ -151,3 +151,13 @@ def test_a_given_proposal_threshold_holds_while_runners_up_go_below_it(street):
     assert Pipeline.load(**settings)(street.image).scores.min() < 0.2
     assert Pipeline.load(**settings, proposal_threshold=0.3)(street.image).scores.min() >= 0.3
     assert Pipeline.load(**settings, proposal_threshold=0.3, multi_label=True)(street.image).scores.min() < 0.2
+
+
+def test_multi_label_is_opencvs_suppression_within_each_class():
+    random, names = np.random.default_rng(0), tuple("abcde")
+    sides = np.c_[random.uniform(0, 60, (150, 2)), random.uniform(15, 30, (150, 2))]
+    found = Detections(boxes.from_xywh(sides), random.random((150, 5), np.float32), names)
+    kept = Selector(OutputOptions(multi_label=True, hypotheses=5), names, 0.4)(found)
+    for label, scores in enumerate(found.probabilities.T):
+        rows = cv2.dnn.NMSBoxes(sides.tolist(), scores.tolist(), 0.4, 0.5)
+        np.testing.assert_array_equal(kept.boxes[kept.labels == label], found.boxes[rows])

@@ -9,17 +9,18 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from hierlight_core import HierLightError, boxes
+from hierlight_core.inference.backends import compile_graph
 from hierlight_core.inference.cascade import Scene, Stage
 from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.inference.detector import Detector
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import DetectorEntry, Manifest, Model
-from hierlight_core.networks.architecture import read_architecture
+from hierlight_core.networks.architecture import Body, read_architecture
 from hierlight_core.networks.blocks import IRDCB, LDown, fused
 from hierlight_core.networks.detector import DetectorNetwork
 from hierlight_core.options import CascadeOptions, RuntimeOptions
 from hierlight_core.training.ablation import TABLES
-from hierlight_core.training.export import export_detector, load_cascade, load_detector
+from hierlight_core.training.export import EXACT, export_detector, load_cascade, load_detector, to_onnx
 from hierlight_core.training.transfer import starting_detector
 
 BACKENDS = ["openvino", "onnxruntime"]
@@ -152,3 +153,16 @@ def test_a_layer_is_frozen_only_while_it_has_pretrained_weights():
 
     assert frozen(read_architecture("hierlight-edge")) == {"D1"}
     assert not frozen(read_architecture("hierlight-edge") | {"pretrained": None})
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": 2}, {"stride": 2}, {"kernel": 3}], ids=str)
+def test_any_convolution_of_joined_maps_exports_unchanged(street, options):
+    layers = {
+        "fine": {"block": "Conv", "channels": 8},
+        "coarse": {"block": "Conv", "channels": 16, "stride": 2},
+        "joined": {"block": "Conv", "channels": 8, "from": ["coarse", "fine"], **options},
+    }
+    body = Body({"scale": {"width": 1, "max_channels": 16}, "layers": layers, "outputs": ["joined"]}).eval()
+    image = torch.from_numpy(street.image[None, 300:332, 400:432].copy())
+    session = compile_graph(to_onnx(body, Body.forward, {"image": (image, {})}, ["maps"]), {}, EXACT)
+    np.testing.assert_allclose(session([image.numpy()])[0], body(image)[0].detach(), atol=2e-3)
