@@ -25,7 +25,9 @@ def prepare_for_large_frames(camera: bool) -> None:
     theirs = any(os.environ.get(name) for name in PROFILE_VARIABLES) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()
     if not theirs and SHARED_MEMORY.is_dir() and shutil.disk_usage(SHARED_MEMORY).free >= ROOM:
         profile = CAMERA_PROFILE if camera and sockets_hold_a_frame() else PROFILE
-        os.environ[PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "jazzy") > "jazzy"]] = str(profile)
+        prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+        renamed = any(any(Path(prefix, "lib").glob("libfastdds.so*")) for prefix in prefixes)  # it was libfastrtps
+        os.environ[PROFILE_VARIABLES[renamed]] = str(profile)
 
 
 def widen_sockets() -> None:
