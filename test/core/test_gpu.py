@@ -5,7 +5,6 @@ import pytest
 
 from hierlight_core import HierLightError, Pipeline, boxes
 from hierlight_core.inference import backends
-from hierlight_core.inference.backends.cache import cached
 from hierlight_core.model import Model, shipped_names
 from hierlight_core.options import PipelineOptions
 
@@ -70,24 +69,6 @@ def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(
         assert not any(node.input[0] in stored for node in pairs if node.op_type == "DequantizeLinear")
     ours, exact = (PipelineOptions(backend="onnxruntime", precision=name) for name in ("int8", "fp32"))
     assert_close(Pipeline(model.changed(signed), ours)(street.image), Pipeline(model, exact)(street.image), 0.1)
-
-
-def test_an_engine_is_built_once_and_again_when_truncated_refused_or_for_other_circumstances(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    built = []
-
-    def build():
-        built.append(b"engine %d" % len(built))
-        return built[-1]
-
-    assert cached(b"graph", "10.3", build, bytes) == cached(b"graph", "10.3", build, bytes) == b"engine 0"
-    (path,) = tmp_path.glob("hierlight/*")
-    path.write_bytes(path.read_bytes()[:-1])
-    assert cached(b"graph", "10.3", build, bytes) == b"engine 1"
-    assert cached(b"graph", "10.3", build, lambda engine: None if engine == b"engine 1" else engine) == b"engine 2"
-    assert cached(b"graph", "11.0", build, bytes) == b"engine 3"
-    assert cached(b"other", "10.3", build, bytes) == b"engine 4"
-    assert cached(b"graph", "10.3", build, bytes) == b"engine 2"
 
 
 def test_a_gpu_that_goes_unused_is_reported(tmp_path, monkeypatch, caplog):

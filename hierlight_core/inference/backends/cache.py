@@ -1,5 +1,7 @@
-"""Keep on disk what is slow to work out and fits one graph on one machine: a TensorRT engine, or a timing."""
+"""Keep on disk what is slow to work out and fits one graph on one machine: its compiled form, or a timing."""
 
+import contextlib
+import functools
 import hashlib
 import logging
 import os
@@ -11,6 +13,7 @@ from hierlight_core.files import atomic
 
 T = TypeVar("T")
 DIGEST_BYTES = 32
+MAX_BYTES = 512 << 20
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +22,10 @@ def cached(graph: bytes, circumstances: str, build: Callable[[], bytes], load: C
     """Return what `load` makes of it. It is built again if its file is missing, damaged, or refused by `load`."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hierlight"
     path = folder / f"{hashlib.sha256(graph + circumstances.encode()).hexdigest()[:32]}.bin"
-    stored = path.read_bytes() if os.access(path, os.R_OK) else b""
+    stored = b""
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        os.utime(path)
     digest, content = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
     if hashlib.sha256(content).digest() == digest and (loaded := load(content)) is not None:
         return loaded
@@ -28,8 +34,24 @@ def cached(graph: bytes, circumstances: str, build: Callable[[], bytes], load: C
     if (loaded := load(content)) is None:
         raise RuntimeError("what it built does not load")
     try:
+        _trim(folder)
         with atomic(path) as scratch:
             scratch.write_bytes(hashlib.sha256(content).digest() + content)
     except OSError as error:
-        log.warning("%s: %s, so every start will take longer; set XDG_CACHE_HOME", folder, error.strerror)
+        _warn_once(folder, error.strerror)
     return loaded
+
+
+def _trim(folder: Path) -> None:
+    """Delete the files that have gone unused for longest, until the rest fit."""
+    with contextlib.suppress(FileNotFoundError):  # another process is at it
+        total, files = 0, {path: path.stat() for path in folder.glob("[0-9a-f]" * 32 + ".bin")}
+        for path in sorted(files, key=lambda path: -files[path].st_mtime):
+            total += files[path].st_size
+            if total > MAX_BYTES:
+                path.unlink()
+
+
+@functools.cache
+def _warn_once(folder: Path, cause: str) -> None:
+    log.warning("%s: %s, so every start will take longer; set XDG_CACHE_HOME", folder, cause)

@@ -1,8 +1,9 @@
 """OpenVINO on the CPU."""
 
+import io
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hierlight_core.inference.backends import Session
+from hierlight_core.inference.backends.cache import cached
 from hierlight_core.options import RuntimeOptions
 
 CONVERTER = "openvino.tools.ovc"
@@ -32,18 +34,32 @@ def _core() -> Any:
     return import_openvino().Core()
 
 
-def compile_graph(graph: bytes, dimensions: Mapping[str, int], options: RuntimeOptions) -> Session:
+def _build(graph: bytes, dimensions: Mapping[str, int], config: dict[str, Any]) -> bytes:
     model = _core().read_model(graph)
     # OpenVINO drops the names of ONNX's free dimensions. Those that we fix all belong to the first input, in order.
     if dimensions:
         sizes = iter(dimensions.values())
         shape = [next(sizes) if side.is_dynamic else side.get_length() for side in model.inputs[0].partial_shape]
         model.reshape({0: shape})
+    return _core().compile_model(model, "CPU", config).export_model().getvalue()
+
+
+def _load(config: dict[str, Any], compiled: bytes) -> Any:
+    """Return an inference request, or None if the graph was compiled for another instruction set."""
+    try:
+        return _core().import_model(io.BytesIO(compiled), "CPU", config).create_infer_request()
+    except RuntimeError:
+        return None
+
+
+def compile_graph(graph: bytes, dimensions: Mapping[str, int], options: RuntimeOptions) -> Session:
     config: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": options.threads}
     config["ENABLE_CPU_PINNING"] = False  # every process would pin itself to the same cores
     if options.precision == "fp32":
         config["INFERENCE_PRECISION_HINT"] = "f32"
-    request = _core().compile_model(model, "CPU", config).create_infer_request()
+    cpu = [_core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    circumstances = f"OpenVINO {import_openvino().get_version()} {cpu} {dict(dimensions)} {config}"
+    request = cached(graph, circumstances, lambda: _build(graph, dimensions, config), partial(_load, config))
     tensor = import_openvino().Tensor
 
     def run(inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
