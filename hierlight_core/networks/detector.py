@@ -3,6 +3,7 @@
 import copy
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,6 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from hierlight_core.errors import HierLightError
 from hierlight_core.networks.architecture import Architecture, Body, apply_style
 from hierlight_core.networks.blocks import Conv, fused
+from hierlight_core.sparse import cell_centres
 
 PAPER_CLASSES = 10  # with which sizes are counted
 BINS = 16  # each side's distance is a distribution over 0 to 15 cells
@@ -110,8 +112,7 @@ class DetectorNetwork(nn.Module):
         boxes = []
         for branch, x, stride in zip(self.box, features, self.body.strides, strict=True):
             batch, _, height, width = x.shape
-            rows, columns = torch.meshgrid(torch.arange(height), torch.arange(width), indexing="ij")
-            centres = torch.stack([columns, rows], -1).reshape(-1, 2).to(x.device) + 0.5
+            centres = torch.from_numpy(cell_centres(np.arange(height * width), height, width)).to(x.device)
             reach = self.reach(branch(x).float()).reshape(batch, -1, 4)
             boxes.append(torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1) * stride)
         return torch.cat(boxes, 1), torch.cat([level.flatten(1, 2) for level in logits], 1).float()

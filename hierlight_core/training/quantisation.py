@@ -42,7 +42,7 @@ def with_int8(model: Model, splits: Splits) -> Model:
     model, before = model.changed(int8_losses={}), score(model, splits.calibration, int8=False)
     for graph, feed in feeds.items():
         losses = model.manifest.int8_losses
-        files = {int8_graph(graph): quantised(model.file(graph), feed(model, splits.training))}
+        files = {int8_graph(graph): quantised(model.file(graph), list(feed(model, splits.training)))}
         try:
             after = score(model.changed(files, int8_losses=losses | {graph: 0}), splits.calibration, int8=True)
         except HierLightError as error:
@@ -54,11 +54,10 @@ def with_int8(model: Model, splits: Splits) -> Model:
     return model
 
 
-def quantised(content: bytes, feeds: Feeds) -> bytes:
+def quantised(content: bytes, examples: list[Tensors]) -> bytes:
     """Quantise the convolutions' inputs and kernels, and what joins them. What the last ones put out stays float."""
     model = onnx.load_from_string(content)
     widen_kernels(model.graph)
-    examples = list(feeds)
     round_kernels(model, examples)
     read: set[str] = set()
     chosen = []

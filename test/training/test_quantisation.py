@@ -30,7 +30,7 @@ def case(request, street):
     feeds = [{"x": pixels.numpy()}] * 4
     round_kernels(model, feeds)
     (rounded,) = tensors(model, onnx.TensorProto.FLOAT)
-    return layer, normalised(pixels), kernel, rounded, quantised(content, iter(feeds))
+    return layer, normalised(pixels), kernel, rounded, quantised(content, feeds)
 
 
 def test_the_output_changes_far_less_than_with_the_nearest_steps(case):
