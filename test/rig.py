@@ -58,7 +58,7 @@ class Rig:
         self.node = rclpy.create_node("rig", namespace=self.namespace, context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
-        self.processes, self.received = [], defaultdict(list)
+        self.processes, self.received, self._clients = [], defaultdict(list), {}
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115  closed in `close`
         self.listen(DiagnosticArray, "/diagnostics")
 
@@ -109,12 +109,12 @@ class Rig:
         return next((s for s in statuses if s.name == f"{self.namespace}/{node}" and text in s.message), None)
 
     def call(self, kind, name, **fields):
-        client = self.node.create_client(kind, name)
-        self.wait(client.service_is_ready)
-        self.idle(0.1)  # the server must discover the client too
-        future = client.call_async(kind.Request(**fields))
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+            self.wait(self._clients[name].service_is_ready)
+            self.idle(0.5)  # the server must discover the client too
+        future = self._clients[name].call_async(kind.Request(**fields))
         self.wait(future.done)
-        self.node.destroy_client(client)
         return future.result()
 
     def set(self, node, name, value):
