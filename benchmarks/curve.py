@@ -25,7 +25,7 @@ from hierlight_core.options import SCORING_CONFIDENCE
 
 SIZES, OUR_SIZES = (640, 960, 1280), (640, 672, 704, 960, 1024, 1120, 1280, 1472, 1536)
 CONFIDENCES = (SCORING_CONFIDENCE, 0.05)  # of the peers: their best AP, and nearly their best speed
-EDGE = "visdrone-edge"
+EDGE = Path(__file__).with_name("edge-2h")  # trained as long as the peer; the shipped model has had far more
 RUNNERS_UP = {"multi_label": True, "hypotheses": 10, "confidence": SCORING_CONFIDENCE}
 OUR_SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
     ("Ours, alone", "defaults"): {"cascade": False},
@@ -153,7 +153,7 @@ def main() -> None:
     keep_freed_memory()
     points = [*peer_points(read_dataset(arguments.data, "train")), *our_points()]
     measure(points, read_dataset(arguments.data, "val"))
-    print(f"{machine()}; {EDGE} runs in {Pipeline.load(EDGE).runtime.precision}\n")
+    print(f"{machine()}; {EDGE.name} runs in {Pipeline.load(EDGE).runtime.precision}\n")
     print_points(points)
     print_ratios(points)
     plot(points, arguments.plot)
