@@ -5,7 +5,7 @@
     # An image, folder, video or bag; a V4L2 device or its number; a URL; a GStreamer pipeline; or flight[:IMAGE]
     source: ""
     # A model folder, a shipped model's name, or an Ultralytics .onnx export
-    model: visdrone-n
+    model: visdrone-edge
     # auto takes the first that is installed and has its hardware (one of auto, tensorrt, cuda, openvino, onnxruntime)
     backend: auto
     # auto is fp16 on a GPU. On a CPU it is int8 where that loses at most 1 AP50 and is faster, and else bf16, which is FP32 unless both the CPU and the back end have bfloat16 (one of auto, fp32, bf16, fp16, int8)

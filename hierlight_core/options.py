@@ -9,7 +9,7 @@ from hierlight_core.errors import HierLightError
 from hierlight_core.settings import Settings, setting
 
 T = TypeVar("T")
-DEFAULT_MODEL = "visdrone-n"
+DEFAULT_MODEL = "visdrone-edge"
 MAX_OBJECTS = 10_000
 WEAK_PROPOSAL = 0.05
 SCORING_CONFIDENCE = 0.001  # AP is the area under the whole curve, so nearly nothing may be cut off

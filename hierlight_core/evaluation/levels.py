@@ -28,8 +28,8 @@ class Outcome:
             map(Selector(options or OutputOptions(), self.dataset.class_names, SCORING_CONFIDENCE), self.results)
         )
 
-    def best_threshold(self, options: OutputOptions | None = None) -> float:
-        return Tally.of(self.dataset, self.selected(options)).best_threshold()
+    def tally(self, options: OutputOptions | None = None) -> Tally:
+        return Tally.of(self.dataset, self.selected(options))
 
     def grouped(self, groups: Sequence[Tree]) -> "Outcome":
         """Return the same with each class replaced by the one of `groups` that holds it."""
@@ -58,7 +58,7 @@ class Score:
 
 
 def score(test: Outcome, calibration: Outcome, options: OutputOptions | None = None) -> Score:
-    threshold, results = calibration.best_threshold(options), test.selected(options)
+    threshold, results = calibration.tally(options).best_threshold(), test.selected(options)
     area, tally = average_precision(test.dataset, results), Tally.of(test.dataset, results)
     precision, recall, f1 = (float(curve[threshold_index(threshold)]) for curve in tally.macro())
     counts = confusion(test.dataset, results, threshold).tolist()

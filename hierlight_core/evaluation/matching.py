@@ -13,6 +13,7 @@ from hierlight_core.evaluation.precision import scored
 
 MATCH_IOU = 0.5
 THRESHOLDS = np.arange(5, 96) / 100
+MISS_WEIGHT = 0.5  # against a false box: labelled images are full of objects, but most of a flight is empty ground
 Values = NDArray[np.float64]
 
 
@@ -63,8 +64,16 @@ class Tally:
 
     def best_threshold(self) -> float:
         """Return the threshold of the best macro-F1, after smoothing, as a rare class makes that curve jagged."""
-        smooth = np.convolve(np.pad(self.macro()[2], 4, mode="edge"), np.ones(9), "valid")
-        return float(THRESHOLDS[smooth.argmax()])
+        return _peak(self.macro()[2])
+
+    def default_threshold(self) -> float:
+        """Return the threshold of the best F-score over all objects together, with β² = `MISS_WEIGHT`."""
+        right, found, labelled = (part.sum(axis=(0, 2)) for part in (self.right, self.found, self.labelled))
+        return _peak(right / (found + MISS_WEIGHT * labelled).clip(min=1e-9))
+
+
+def _peak(curve: Values) -> float:
+    return float(THRESHOLDS[np.convolve(np.pad(curve, 4, mode="edge"), np.ones(9), "valid").argmax()])
 
 
 def threshold_index(threshold: float) -> int:

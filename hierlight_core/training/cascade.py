@@ -47,10 +47,10 @@ def propose(
     ]
 
 
-def mine(model: Model, dataset: Dataset, images: ImageCache, trunk: Trunk, seed: int) -> ExampleSampler:
+def mine(model: Model, dataset: Dataset, images: ImageCache, trunk: Trunk, recipe: Recipe) -> ExampleSampler:
     """Return a sampler of the labels, and of what the detector takes for objects."""
     proposals = [found[: 2 * CascadeOptions.budget] for found in propose(model, dataset, images, MINING_THRESHOLD)]
-    return ExampleSampler(dataset, proposals, images, trunk, seed)
+    return ExampleSampler(dataset, proposals, images, trunk, recipe)
 
 
 def node_examples(sampler: ExampleSampler) -> tuple[Tensor, Tensor]:
@@ -91,7 +91,7 @@ def add_cascade(
 ) -> Model:
     """Return `model` with a cascade for its detector. Without `tree`, the hierarchy is synthesised."""
     training, calibration = splits.training, splits.calibration
-    sampler = mine(model, training, images, flat.trunk, recipe.seed)
+    sampler = mine(model, training, images, flat.trunk, recipe)
     run = train_trunk(
         flat, sampler, int(recipe.cascade_epochs * training.class_counts().sum()), recipe.minutes, checkpoint, device
     )
@@ -114,7 +114,7 @@ def add_cascade(
         architecture=flat.architecture,
         crop=flat.trunk.crop,
         calibration=cascade.calibration,
-        confidence=Outcome(calibration, cascade.refine(evidence)[-1]).best_threshold(),
+        confidence=Outcome(calibration, cascade.refine(evidence)[-1]).tally().default_threshold(),
         training=run.summary() | {"synthesised": synthesised, "recipe": dataclasses.asdict(recipe)},
     )
     return with_trunk_reference(model.changed(files, cascade=entry))

@@ -15,6 +15,8 @@ from hierlight_core.detections import Detections
 from hierlight_core.evaluation.matching import MATCH_IOU
 from hierlight_core.inference.crops import aspects, cut_crops
 from hierlight_core.networks.cascade import Trunk
+from hierlight_core.recipe import Recipe
+from hierlight_core.training.effects import weather
 from hierlight_core.training.image_cache import ImageCache
 
 BACKGROUND_SHARE = 0.3
@@ -39,8 +41,10 @@ class Examples:
 class ExampleSampler:
     """Draws augmented examples. Round `number` depends only on the seed and `number`."""
 
-    def __init__(self, dataset: Dataset, proposals: Sequence[Detections], images: ImageCache, trunk: Trunk, seed: int):
-        self.dataset, self.images, self.trunk, self.seed = dataset, images, trunk, seed
+    def __init__(
+        self, dataset: Dataset, proposals: Sequence[Detections], images: ImageCache, trunk: Trunk, recipe: Recipe
+    ):
+        self.dataset, self.images, self.trunk, self.recipe = dataset, images, trunk, recipe
         self.background = len(dataset.class_names)
         anchors, labels, hardness = [], [], []
         for sample, found in zip(dataset.samples, proposals, strict=True):
@@ -63,7 +67,7 @@ class ExampleSampler:
 
     def draw(self, number: int, count: int, balance: float = 0.5) -> Examples:
         """A `balance` of 0 draws any object alike, and 1 any class alike."""
-        random = np.random.default_rng([self.seed, number])
+        random = np.random.default_rng([self.recipe.seed, number])
         chosen = np.sort(random.choice(len(self.anchors), count, p=self._chances(balance)))
         corners = self.anchors[chosen]
         corners = (
@@ -77,9 +81,14 @@ class ExampleSampler:
         owners, starts = np.unique(self.owners[chosen], return_index=True)
         for owner, rows in zip(owners, np.split(np.arange(count), starts[1:]), strict=True):
             sample = self.dataset.samples[owner]
-            crops[places[rows]] = cut_crops(self.images[sample], cut[rows], self.trunk.crop, turns[rows])
+            image = weather(self.images[sample], random, self.recipe.weather)
+            crops[places[rows]] = cut_crops(image, cut[rows], self.trunk.crop, turns[rows])
             labels[places[rows]] = true_classes(corners[rows], sample, self.background)
         shapes = aspects(corners[np.argsort(places)])
+        quarters = random.integers(1, 4, count) * (random.random(count) < self.recipe.turn)
+        for quarter in (1, 2, 3):
+            crops[quarters == quarter] = np.rot90(crops[quarters == quarter], quarter, (1, 2))
+        shapes[quarters % 2 == 1] *= -1
         return Examples(torch.from_numpy(crops), torch.from_numpy(shapes), torch.from_numpy(labels))
 
 

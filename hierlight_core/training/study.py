@@ -25,7 +25,7 @@ from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.model import Model
 from hierlight_core.networks.cascade import TOKENS, NodeClassifier
 from hierlight_core.options import CascadeOptions, OutputOptions
-from hierlight_core.recipe import SynthesisRecipe
+from hierlight_core.recipe import Recipe, SynthesisRecipe
 from hierlight_core.training.calibration import Evidence, TrainedCascade
 from hierlight_core.training.cascade import gather_evidence, mine, node_examples
 from hierlight_core.training.export import load_cascade
@@ -77,7 +77,10 @@ class Study:
             "centroids": torch.from_numpy(statistics.centroids),
             "confusion": torch.from_numpy(statistics.confusion),
         }
-        tensors["features"], tensors["labels"] = node_examples(mine(self.model, training, images, self.flat.trunk, 0))
+        assert self.model.manifest.cascade
+        recipe = Recipe.pick(self.model.manifest.cascade.training.get("recipe", {}))
+        sampler = mine(self.model, training, images, self.flat.trunk, recipe)
+        tensors["features"], tensors["labels"] = node_examples(sampler)
         for name, dataset in (("calibration", calibration), ("validation", validation)):
             evidence = gather_evidence(self.model, self.flat.trunk, dataset, images)
             for index, (found, features) in enumerate(zip(evidence.proposals, evidence.features, strict=True)):

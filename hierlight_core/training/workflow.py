@@ -123,7 +123,8 @@ def _detector_model(
     entry = msgspec.structs.replace(entry, reference=())
     manifest = Manifest(classes=calibration.class_names, licence=job.recipe.licence, detector=entry)
     model = Model(job.out.name, manifest, export_detector(network))
-    confidence = Outcome(calibration, propose(model, calibration, images, SCORING_CONFIDENCE)).best_threshold()
+    outcome = Outcome(calibration, propose(model, calibration, images, SCORING_CONFIDENCE))
+    confidence = outcome.tally().default_threshold()
     return with_reference(model.changed(detector=msgspec.structs.replace(entry, confidence=confidence)))
 
 

@@ -189,7 +189,7 @@ def test_a_heat_map_is_hot_on_the_objects(data, street, tmp_path, capsys):
 
 def test_info_describes_the_shipped_model(capsys):
     facts = json.loads(run(capsys, "info", "--json")[1])
-    assert (facts["name"], len(facts["classes"])) == ("visdrone-n", 10)
+    assert (facts["name"], len(facts["classes"])) == ("visdrone-edge", 10)
     assert "└── " in run(capsys, "info")[1]
 
 

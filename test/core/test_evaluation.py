@@ -63,6 +63,14 @@ def test_f1_and_confusion_count_a_duplicate_as_false():
     assert confusion(dataset, results, 0.5).tolist() == [[1, 0, 0, 0], [1, 0, 0, 1], [0, 0, 0, 0], [1, 0, 0, 0]]
 
 
+def test_the_default_threshold_drops_boxes_that_are_wrong_half_the_time_unless_there_are_no_better():
+    dataset, doubtful = labelled([A, B], [0, 0], images=4), found([B, C], [0, 0], [0.3, 0.3])
+    sure = found([A, B], [0, 0], [0.8, 0.8])
+    mixed = Tally.of(dataset, [sure, sure, found([A, B, C], [0, 0, 0], [0.8, 0.3, 0.3]), doubtful])
+    assert mixed.best_threshold() < 0.3 < mixed.default_threshold() < 0.8
+    assert Tally.of(dataset, [doubtful] * 4).default_threshold() < 0.3
+
+
 def test_the_bootstrap_interval_holds_the_gain_and_widens_by_clip():
     dataset, hit, miss = labelled([A], [0], images=40), found([A], [0], [0.9]), found([B], [0], [0.9])
     ours, theirs = (Tally.of(dataset, results) for results in ([hit] * 40, [hit] * 20 + [miss] * 20))

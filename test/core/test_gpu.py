@@ -8,6 +8,8 @@ from hierlight_core.inference import backends
 from hierlight_core.model import Model, shipped_names
 from hierlight_core.options import PipelineOptions
 
+DAYLIGHT = [name for name in shipped_names() if name.startswith("visdrone")]  # as the drawn street is
+
 
 def assert_close(detections, expected, tolerance):
     confident = expected[expected.scores > 0.5]
@@ -32,7 +34,7 @@ def test_a_gpu_back_end_agrees_with_the_cpu(street, backend, precision, toleranc
         assert_close(gpu(image), cpu(image), tolerance)
 
 
-@pytest.mark.parametrize("name", shipped_names())
+@pytest.mark.parametrize("name", DAYLIGHT)
 def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street, name):
     onnx = pytest.importorskip("onnx")
     from hierlight_core.inference.backends.half import to_half
@@ -52,7 +54,7 @@ def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street, name):
     assert_close(Pipeline(model.changed(halves), options)(street.image), Pipeline(model, options)(street.image), 0.01)
 
 
-@pytest.mark.parametrize("name", shipped_names())
+@pytest.mark.parametrize("name", DAYLIGHT)
 def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(street, name):
     onnx = pytest.importorskip("onnx")
     from hierlight_core.inference.backends.signed import to_signed

@@ -96,7 +96,7 @@ def test_a_black_hot_thermal_image_is_read_as_its_white_hot_twin(rig, street):
 
 
 def test_results_stay_fresh_under_a_camera_ten_times_too_fast(rig, street):
-    rig.start("pipeline_node", size=1920, track=False)
+    rig.start("pipeline_node", model="visdrone-n", size=1920, track=False)
     results, camera = rig.listen(), rig.node.create_publisher(Image, "image", 1)
     message, lags = image_message(street.image[:180, :320], 0), []
     rig.result_for(camera, street.image[:180, :320], 1)

@@ -5,6 +5,7 @@ from support import ROOT
 
 from hierlight_core import HierLightError
 from hierlight_core.model import Model
+from hierlight_core.options import DEFAULT_MODEL
 from hierlight_ros.graph import plan_launch, plan_nodes, plan_replay
 from hierlight_ros.options import GraphOptions
 
@@ -42,7 +43,7 @@ def test_composed_is_one_process_with_typed_parameters():
 def test_separate_processes_follow_the_models_depth():
     _, processes = plan_launch({"composed": "false", "params_file": str(ROOT / "config" / "hierlight.yaml")})
     levels = [process.parameters["level"] for process in processes if process.executable == "stage_node"]
-    assert levels == list(range(1, Model.open("visdrone-n").depth + 1))
+    assert levels == list(range(1, Model.open(DEFAULT_MODEL).depth + 1))
 
 
 def test_a_parameter_file_shapes_the_graph_unless_an_argument_overrides_it(tmp_path):

@@ -103,12 +103,29 @@ def test_a_direct_head_learns_where_an_object_is(dataset):
     assert boxes.iou(corners[[logits.max(axis=1).argmax()]], crops[0].boxes).max() > 0.8
 
 
+def drawn(dataset, proposals, **settings):
+    trunk = Trunk(read_architecture("trunk"))
+    return ExampleSampler(dataset, proposals, ImageCache(dataset), trunk, Recipe(**settings)).draw(0, 400)
+
+
+def test_the_cascades_examples_get_the_recipes_turns_and_weather(dataset):
+    nothing = [Detections.from_labels(np.empty((0, 4), np.float32), np.empty(0, int), 1, dataset.class_names)]
+    one = dataclasses.replace(dataset, samples=dataset.samples[:1])
+    plain, turned, stormy = (drawn(one, nothing, **settings) for settings in ({}, {"turn": 1}, {"weather": 1}))
+    for before, after, aspect, new in zip(plain.crops, turned.crops, plain.aspects, turned.aspects, strict=True):
+        (quarters,) = [count for count in range(4) if before.rot90(count).equal(after)]
+        assert quarters > 0
+        assert new == aspect * (-1) ** quarters
+    assert stormy.labels.equal(plain.labels)
+    assert stormy.crops.float().mean() < 0.9 * plain.crops.float().mean()
+
+
 def test_the_detectors_false_boxes_become_background_unless_ignored(dataset):
     sample = dataclasses.replace(dataset.samples[0], ignored=np.array([[200, 0, 300, 90]], np.float32))
     false = np.array([[0, 94, 40, 96], [210, 10, 250, 50]], np.float32)
     proposals = Detections.from_labels(false, np.array([3, 3]), 0.9, dataset.class_names)
     one = dataclasses.replace(dataset, samples=(sample,))
-    examples = ExampleSampler(one, [proposals], ImageCache(one), Trunk(read_architecture("trunk")), 0).draw(0, 400)
+    examples = drawn(one, [proposals])
     background = examples.labels == 10
     assert background.float().mean() == pytest.approx(0.3, abs=0.1)
     assert (examples.aspects[background] > 2).float().mean() > 0.8  # the long thin one, not the ignored square

@@ -1,8 +1,8 @@
-# For a thermal model on HIT-UAV. It starts from ImageNet, so that none of VisDrone's terms apply.
+# The shipped model hituav-edge. It starts from ImageNet, so that none of VisDrone's terms apply.
 architecture: hierlight-edge
 size: 800
 epochs: 100000
-minutes: 240
+minutes: 142
 clock: cpu
 threads: 1
 turn: 0.4

@@ -1,12 +1,16 @@
-# The shipped model visdrone-edge. Its detector has the 2 core-hours of the YOLO11n in benchmarks/: train it with
-# `--only detector` under `torchrun --nproc-per-node 2`, and then add the cascade with `--only cascade --from`.
+# The shipped model visdrone-edge. docs/models.md says what it starts from.
 architecture: hierlight-edge
 size: 1120
-batch: 8
 epochs: 100000
-minutes: 60
+minutes: 96
 clock: cpu
 threads: 1
-trunk: visdrone-n
-cascade_epochs: 3
+learning_rate: 0.003
+turn: 0.1
+paste: 1
+weather: 0.06
+anywhere: 0.2
+seed: 1
+trunk: trunk-imagenet
+cascade_epochs: 24
 licence: AGPL-3.0; trained on VisDrone (reported as CC BY-NC-SA 3.0), so non-commercial
