@@ -52,7 +52,7 @@ def main() -> None:
     samples, training = read_dataset(arguments.data, "val").samples, read_dataset(arguments.data, "train")
     parts = [cv2.resize(read_image(sample.path), (WIDTH // 3, HEIGHT // 3)) for sample in samples[: 9 * MOSAICS]]
     mosaics = [np.vstack([np.hstack(parts[at : at + 3]) for at in (n, n + 3, n + 6)]) for n in range(0, 9 * MOSAICS, 9)]
-    ours = partial(Pipeline.load, arguments.model, SIZE, CONFIDENCE, tiles=True)
+    ours = partial(Pipeline.load, arguments.model, SIZE, CONFIDENCE, tiles=True, tile_scale=0.75)
     windows = ours().tiling.windows(HEIGHT, WIDTH)
     contenders = {
         f"SAHI, YOLO11n, {backend}": partial(

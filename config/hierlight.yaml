@@ -47,7 +47,7 @@
     # Also detect in overlapping tiles, where a frame is larger than one
     tiles: false
     # A tile is scaled by this; its long side is `size` over it (from 0.1 to 4)
-    tile_scale: 0.75
+    tile_scale: 0.85
     # Least score for which the detector makes a box. auto is `confidence`, and at most 0.05 before a cascade or a tracker (from 0 to 1)
     proposal_threshold: auto
     # Width of the frames to prepare for; only the aspect matters (from 1 to 32000)

@@ -39,7 +39,7 @@ class TileOptions(Settings):
         None, "Long side that frames are scaled to; time grows with its square", (32, 4096), kind=int
     )
     tiles: bool = setting(False, "Also detect in overlapping tiles, where a frame is larger than one")
-    tile_scale: float = setting(0.75, "A tile is scaled by this; its long side is `size` over it", (0.1, 4))
+    tile_scale: float = setting(0.85, "A tile is scaled by this; its long side is `size` over it", (0.1, 4))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hierlight_core.evaluation.precision import average_precision
 
 @pytest.fixture(scope="module")
 def tiled():
-    return Pipeline.load(tiles=True, size=480)
+    return Pipeline.load(tiles=True, tile_scale=0.75, size=480)
 
 
 def test_tiles_cover_the_frame_and_a_small_frame_needs_none(tiled):
