@@ -39,7 +39,11 @@ class CropSampler:
         self.owners = np.repeat(np.arange(len(self.samples)), counts)
         self.boxes = np.concatenate([sample.boxes for sample in self.samples])
         # A crowd's members are seen in each other's crops, so each of them needs fewer of its own.
-        self.favoured = np.cumsum(np.bincount(labels)[labels] ** -float(recipe.balance) / np.sqrt(counts[self.owners]))
+        weights = np.bincount(labels)[labels] ** -float(recipe.balance) / np.sqrt(counts[self.owners])
+        self.favoured = np.cumsum(weights)
+        # Only the largest of a class still have detail when magnified, as near objects do.
+        areas = boxes.areas(self.boxes)
+        self.detailed = np.cumsum(weights * areas * np.bincount(labels)[labels] / np.bincount(labels, areas)[labels])
         self.balanced = np.cumsum(1 / np.bincount(labels)[labels])
 
     def __getitem__(self, step: int) -> list[Crop]:
@@ -68,14 +72,15 @@ class CropSampler:
         yield from [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
 
     def _piece(self, random: np.random.Generator, width: int, height: int) -> Crop:
-        anchor = _draw(self.favoured, random)
+        near = random.random() < self.recipe.near
+        anchor = _draw(self.detailed if near else self.favoured, random)
         anywhere = random.random() < self.recipe.anywhere
         sample = self.samples[int(random.integers(len(self.samples)) if anywhere else self.owners[anchor])]
         source = self.images[sample]
         extent, window = np.array(source.shape[1::-1]), np.array([width, height])
         focus = random.random(2) * extent if anywhere else boxes.centres(self.boxes[anchor, None])[0]
 
-        scale = self._scale(random, source) * (random.uniform(1.5, 4) if random.random() < self.recipe.near else 1)
+        scale = self._scale(random, source) * (random.uniform(1.5, 4) if near else 1)
         turns = int(random.integers(1, 4)) if random.random() < self.recipe.turn else 0
         window = window[::-1] if turns % 2 else window
         slack = extent * scale - window  # negative where the whole image fits in the window

@@ -33,14 +33,16 @@ def compression(image: Image, random: np.random.Generator) -> Image:
 
 
 def shade(image: Image, random: np.random.Generator) -> Image:
-    """Cast ragged shadows of about an object's size, as leaves and posts do in hard sunlight."""
+    """Cast shadows of about an object's size, smooth or dappled, as posts and leaves do in hard sunlight."""
     height, width = image.shape[:2]
-    grain = np.exp(random.uniform(np.log(8), np.log(60)) + random.uniform(-0.5, 0.5, 2))
+    grain = np.exp(random.uniform(np.log(12), np.log(100)) + random.uniform(-0.5, 0.5, 2))
     field = np.zeros((height, width), np.float32)
-    for octave in (1, 2, 4):
+    octaves = np.array([1, 2, 4, 8, 16])
+    weights = octaves ** -random.uniform(0, 1)
+    for octave, weight in zip(octaves, weights / np.linalg.norm(weights), strict=True):
         coarse = random.standard_normal((octave * np.array([height, width]) / grain).astype(int) + 2, np.float32)
-        field += cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC) / octave
-    cover = ((field - random.uniform(0.8, 2)) * random.uniform(2, 10)).clip(0, 1)
+        field += cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC) * float(weight)
+    cover = ((field - random.uniform(0.2, 1.5)) * random.uniform(2, 8)).clip(0, 1)
     return (image * (1 - random.uniform(0.4, 0.8) * cover[:, :, None])).astype(np.uint8)
 
 

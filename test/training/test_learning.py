@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from support import write_patches
+from support import write_patches, write_visdrone
 
 torch = pytest.importorskip("torch")
 
@@ -60,6 +60,19 @@ def test_a_crop_with_no_labels_is_all_background():
 def sampled(dataset, **settings):
     recipe = Recipe(**{"size": 128, "crop": 96, "batch": 30, "colour": 0} | settings)
     return CropSampler(dataset, ImageCache(dataset), recipe, seed=0)
+
+
+def test_near_pieces_come_from_the_objects_with_most_detail(tmp_path):
+    images = {
+        name: (np.full((128, 128, 3), grey, np.uint8), f"40,40,{side},{side},1,4,0,0\n")
+        for name, grey, side in (("far", 0, 4), ("close", 255, 40))
+    }
+    dataset = read_dataset(write_visdrone(tmp_path, images), "train")
+    plain, near = (
+        np.mean([crop.image[48, 48, 0] > 200 for crop in sampled(dataset, near=share, mosaic=0, anywhere=0)[0]])
+        for share in (0, 1)
+    )
+    assert plain < 0.75 < 0.9 < near
 
 
 @pytest.mark.parametrize("settings", [{}, {"turn": 1}, {"paste": 3, "crop": 192, "mosaic": 0}])
