@@ -33,6 +33,18 @@ def test_an_engine_is_built_once_and_again_when_truncated_refused_or_for_other_c
     assert cached(b"graph", "10.3", build, bytes) == b"engine 2"
 
 
+def test_a_stored_graph_that_raises_is_rebuilt_and_a_fresh_one_gives_its_cause():
+    def load(engine):
+        if engine == b"foreign":
+            raise RuntimeError("another instruction set")
+        return engine
+
+    cached(b"graph", "", lambda: b"foreign", bytes)
+    assert cached(b"graph", "", lambda: b"ours", load) == b"ours"
+    with pytest.raises(RuntimeError, match="another instruction set"):
+        cached(b"other", "", lambda: b"foreign", load)
+
+
 def test_a_full_cache_drops_what_has_gone_unused_for_longest_and_nothing_foreign(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 1000)
     for graph in (b"idle", b"in use"):

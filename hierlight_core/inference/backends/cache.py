@@ -27,8 +27,9 @@ def cached(graph: bytes, circumstances: str, build: Callable[[], bytes], load: C
         stored = path.read_bytes()
         os.utime(path)
     digest, content = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
-    if hashlib.sha256(content).digest() == digest and (loaded := load(content)) is not None:
-        return loaded
+    with contextlib.suppress(RuntimeError):  # OpenVINO refuses with this, and TensorRT with None
+        if hashlib.sha256(content).digest() == digest and (loaded := load(content)) is not None:
+            return loaded
 
     content = build()
     if (loaded := load(content)) is None:

@@ -45,11 +45,7 @@ def _build(graph: bytes, dimensions: Mapping[str, int], config: dict[str, Any]) 
 
 
 def _load(config: dict[str, Any], compiled: bytes) -> Any:
-    """Return an inference request, or None if the graph was compiled for another instruction set."""
-    try:
-        return _core().import_model(io.BytesIO(compiled), "CPU", config).create_infer_request()
-    except RuntimeError:
-        return None
+    return _core().import_model(io.BytesIO(compiled), "CPU", config).create_infer_request()
 
 
 def compile_graph(graph: bytes, dimensions: Mapping[str, int], options: RuntimeOptions) -> Session:
