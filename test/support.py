@@ -19,6 +19,7 @@ from hierlight_core.frames.scenery import drawn_ground
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
 VAL = DATA / "visdrone" / "val"
+THERMAL = DATA / "formats" / "hit-uav"
 needs_data = pytest.mark.skipif(not VAL.is_dir(), reason="the VisDrone sample is not beside the checkout")
 
 

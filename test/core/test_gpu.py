@@ -2,13 +2,25 @@
 
 import numpy as np
 import pytest
+from support import THERMAL
 
 from hierlight_core import HierLightError, Pipeline, boxes
+from hierlight_core.datasets import read_dataset
+from hierlight_core.frames.images import read_image
 from hierlight_core.inference import backends
 from hierlight_core.model import Model, shipped_names
 from hierlight_core.options import PipelineOptions
 
-DAYLIGHT = [name for name in shipped_names() if name.startswith("visdrone")]  # as the drawn street is
+
+@pytest.fixture(params=shipped_names())
+def shipped(request, street):
+    """A shipped model, and a picture with many of its objects."""
+    if request.param.startswith("visdrone"):
+        return Model.open(request.param), street.image
+    if not THERMAL.is_dir():
+        pytest.skip("the HIT-UAV sample is not beside the checkout")
+    crowded = max(read_dataset(THERMAL, "val").samples, key=lambda sample: len(sample.labels))
+    return Model.open(request.param), read_image(crowded.path)
 
 
 def assert_close(detections, expected, tolerance):
@@ -34,12 +46,11 @@ def test_a_gpu_back_end_agrees_with_the_cpu(street, backend, precision, toleranc
         assert_close(gpu(image), cpu(image), tolerance)
 
 
-@pytest.mark.parametrize("name", DAYLIGHT)
-def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street, name):
+def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(shipped):
     onnx = pytest.importorskip("onnx")
     from hierlight_core.inference.backends.half import to_half
 
-    model, options = Model.open(name), PipelineOptions(backend="onnxruntime", precision="fp32")
+    (model, image), options = shipped, PipelineOptions(backend="onnxruntime", precision="fp32")
     halves = {
         name: to_half(content) for name, content in model.files.items() if name.endswith(".onnx") and "int8" not in name
     }
@@ -51,15 +62,14 @@ def test_the_fp16_graphs_are_well_typed_and_agree_with_fp32(street, name):
         assert {kinds[node.output[0]] for node in graph.node if node.op_type in ("Conv", "Gemm")} == {
             onnx.TensorProto.FLOAT16
         }
-    assert_close(Pipeline(model.changed(halves), options)(street.image), Pipeline(model, options)(street.image), 0.01)
+    assert_close(Pipeline(model.changed(halves), options)(image), Pipeline(model, options)(image), 0.01)
 
 
-@pytest.mark.parametrize("name", DAYLIGHT)
-def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(street, name):
+def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(shipped):
     onnx = pytest.importorskip("onnx")
     from hierlight_core.inference.backends.signed import to_signed
 
-    model = Model.open(name)
+    model, image = shipped
     signed = {name: to_signed(content) for name, content in model.files.items() if "int8" in name}
     assert len(signed) == 2
     for content in signed.values():
@@ -70,7 +80,7 @@ def test_the_int8_graphs_in_tensorrts_dialect_are_symmetric_and_agree_with_fp32(
         assert all(stored[node.input[2]].dtype == np.int8 and not stored[node.input[2]].any() for node in pairs)
         assert not any(node.input[0] in stored for node in pairs if node.op_type == "DequantizeLinear")
     ours, exact = (PipelineOptions(backend="onnxruntime", precision=name) for name in ("int8", "fp32"))
-    assert_close(Pipeline(model.changed(signed), ours)(street.image), Pipeline(model, exact)(street.image), 0.1)
+    assert_close(Pipeline(model.changed(signed), ours)(image), Pipeline(model, exact)(image), 0.1)
 
 
 def test_a_gpu_that_goes_unused_is_reported(tmp_path, monkeypatch, caplog):
