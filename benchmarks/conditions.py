@@ -26,12 +26,12 @@ def lit(effect: Callable[[Image, np.random.Generator], Image]) -> Condition:
     return lambda sample, image, random: (sample, effect(image, random))
 
 
-def posed(pose: list[list[int]], sideways: bool = False) -> Condition:
+def posed(pose: list[list[int]]) -> Condition:
     """Apply a linear map about the image's centre."""
 
     def condition(sample: Sample, image: Image, _: np.random.Generator) -> tuple[Sample, Image]:
         extent = np.array(image.shape[1::-1])
-        window = extent[::-1] if sideways else extent
+        window = np.sign(np.abs(pose)) @ extent
         crop = cut(image, sample, np.c_[pose, (window - pose @ extent) / 2], *window.tolist())
         return dataclasses.replace(sample, boxes=crop.boxes, labels=crop.labels, ignored=crop.ignored), crop.image
 
@@ -41,15 +41,15 @@ def posed(pose: list[list[int]], sideways: bool = False) -> Condition:
 CONDITIONS = {
     "as they are": lit(lambda image, _: image),
     **{effect.__name__.replace("_", " "): lit(effect) for effect in EFFECTS},
-    "on their side": posed([[0, -1], [1, 0]], sideways=True),
+    "on their side": posed([[0, -1], [1, 0]]),
     "upside down": posed([[-1, 0], [0, -1]]),
     f"centre magnified {ZOOM} times": posed([[ZOOM, 0], [0, ZOOM]]),
 }
 
 
-def ap50(pipelines: list[Pipeline], dataset: Dataset, condition: Condition) -> list[float]:
+def ap50(pipelines: list[Pipeline], dataset: Dataset, images: list[Image], condition: Condition) -> list[float]:
     random, samples, results = np.random.default_rng(0), [], []
-    for original in zip(dataset.samples, dataset.images(), strict=True):
+    for original in zip(dataset.samples, images, strict=True):
         sample, image = condition(*original, random)
         samples.append(sample)
         results.append([pipeline(image) for pipeline in pipelines])
@@ -63,10 +63,11 @@ def main() -> None:
     parser.add_argument("--model")
     arguments = parser.parse_args()
     dataset = read_dataset(arguments.data, "val")
+    images = list(dataset.images())
     pipelines = [Pipeline.load(arguments.model, None, SCORING_CONFIDENCE, cascade) for cascade in (False, True)]
     print("| Images | Detector alone | With cascade |\n| --- | --- | --- |")
     for name, condition in CONDITIONS.items():
-        alone, refined = ap50(pipelines, dataset, condition)
+        alone, refined = ap50(pipelines, dataset, images, condition)
         print(f"| {name} | {100 * alone:.1f} | {100 * refined:.1f} |", flush=True)
 
 
