@@ -37,7 +37,10 @@ OUR_SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
     },
     ("Ours, cascade", "defaults"): {},
     ("Ours, cascade", "confidence 0.05"): {"confidence": 0.05},
-    ("Ours, cascade, multi-label", "boxes from 0.05"): RUNNERS_UP | {"proposal_threshold": 0.05},
+    **{
+        ("Ours, cascade, multi-label", f"budget {budget}"): RUNNERS_UP | {"proposal_threshold": 0.05, "budget": budget}
+        for budget in (32, 64, 128)
+    },
 }
 STOCK, PATCHED = "YOLO11n, ", "YOLO11n patched for multi-label, "
 

@@ -21,7 +21,7 @@ from hierlight_core.datasets import read_dataset
 from hierlight_core.frames.images import Image, read_image
 from hierlight_core.memory import keep_freed_memory
 
-SIZE, CONFIDENCE, MOSAICS = 960, 0.2, 6
+SIZE, CONFIDENCE, MOSAICS = 1280, 0.2, 6
 HEIGHT, WIDTH = 2160, 3840
 
 
@@ -52,7 +52,7 @@ def main() -> None:
     samples, training = read_dataset(arguments.data, "val").samples, read_dataset(arguments.data, "train")
     parts = [cv2.resize(read_image(sample.path), (WIDTH // 3, HEIGHT // 3)) for sample in samples[: 9 * MOSAICS]]
     mosaics = [np.vstack([np.hstack(parts[at : at + 3]) for at in (n, n + 3, n + 6)]) for n in range(0, 9 * MOSAICS, 9)]
-    ours = partial(Pipeline.load, arguments.model, SIZE, CONFIDENCE, tiles=True, tile_scale=0.75)
+    ours = partial(Pipeline.load, arguments.model, SIZE, CONFIDENCE, tiles=True)
     windows = ours().tiling.windows(HEIGHT, WIDTH)
     contenders = {
         f"SAHI, YOLO11n, {backend}": partial(

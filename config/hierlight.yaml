@@ -47,7 +47,7 @@
     # Also detect in overlapping tiles, where a frame is larger than one
     tiles: false
     # A tile is scaled by this; its long side is `size` over it (from 0.1 to 4)
-    tile_scale: 0.85
+    tile_scale: 1.0
     # Least score for which the detector makes a box. auto is `confidence`, and at most 0.05 before a cascade or a tracker (from 0 to 1)
     proposal_threshold: auto
     # Width of the frames to prepare for; only the aspect matters (from 1 to 32000)
@@ -68,8 +68,8 @@
     classes: ""
     # soft follows every likely branch; hard follows only the best (one of soft, hard)
     routing: soft
-    # Most proposals per frame or tile that the cascade examines; this bounds its time (from 0 to 10000)
-    budget: 192
+    # Most proposals per frame or tile that the cascade examines, the most doubtful first (from 0 to 10000)
+    budget: 128
     # Another detector's classes in ours, as in `person=pedestrian|people, 2=car`
     class_map: ""
     # Memory for frames that wait for their detections (from 1 to 65536)

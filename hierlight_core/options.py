@@ -39,7 +39,7 @@ class TileOptions(Settings):
         None, "Long side that frames are scaled to; time grows with its square", (32, 4096), kind=int
     )
     tiles: bool = setting(False, "Also detect in overlapping tiles, where a frame is larger than one")
-    tile_scale: float = setting(0.85, "A tile is scaled by this; its long side is `size` over it", (0.1, 4))
+    tile_scale: float = setting(1.0, "A tile is scaled by this; its long side is `size` over it", (0.1, 4))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,7 +73,7 @@ class CascadeOptions(Settings):
         "soft", "soft follows every likely branch; hard follows only the best", choices=("soft", "hard")
     )
     budget: int = setting(
-        192, "Most proposals per frame or tile that the cascade examines; this bounds its time", (0, MAX_OBJECTS)
+        128, "Most proposals per frame or tile that the cascade examines, the most doubtful first", (0, MAX_OBJECTS)
     )
 
 

@@ -40,6 +40,19 @@ def logit(scores: Probabilities) -> NDArray[np.float64]:
     return np.log(inside / (1 - inside))
 
 
+def doubt(scores: Probabilities) -> Probabilities:
+    """Return how much a second look at each row could change: little where it is surely one class, or surely nothing.
+
+    A detector that gives one opinion only says nothing of look-alikes, so its surest objects come first.
+    """
+    best = scores.max(axis=1, keepdims=True)
+    return np.where(_unranked(scores, best), best, (scores * (1 - scores)).sum(axis=1, keepdims=True))[:, 0]
+
+
+def _unranked(scores: Probabilities, best: Probabilities) -> NDArray[np.bool_]:
+    return np.all((scores == best) | (scores == 0), axis=1, keepdims=True)
+
+
 class Calibration(msgspec.Struct, frozen=True):
     weight: float  # w
     temperatures: dict[str, float]  # what each inner node's logits are divided by
@@ -62,7 +75,7 @@ class Fork:
     def decide(self, scores: Probabilities, logits: NDArray[np.float32], weight: float, hard: bool) -> Probabilities:
         """Return the new scores of this node's classes, given theirs so far."""
         best = scores.max(axis=1, keepdims=True)
-        unranked = self.root & ((scores == best) | (scores == 0)).all(axis=1, keepdims=True)
+        unranked = self.root & _unranked(scores, best)
         scores = np.maximum(scores, best * np.where(unranked, np.float32(UNRANKED), np.float32(FLOOR)))
         masses = np.add.reduceat(scores, np.flatnonzero(np.diff(self.child_of, prepend=-1)), axis=1)
         theirs = masses if self.root else masses / masses.sum(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ from hierlight_core.boxes import Boxes
 from hierlight_core.detections import Detections
 from hierlight_core.errors import HierLightError
 from hierlight_core.frames.images import Image, decode_image
-from hierlight_core.hierarchy.routing import Level, group_probabilities
+from hierlight_core.hierarchy.routing import Level, doubt, group_probabilities
 from hierlight_core.hierarchy.tree import Tree
 from hierlight_core.inference.backends import Session
 from hierlight_core.inference.crops import aspects, cut_crops
@@ -24,6 +24,11 @@ FEATURE_TOLERANCE = 0.25  # in standard deviations
 def node_graph(index: int) -> str:
     """Return the file name of the classifier of `Tree.inner_nodes()[index]`."""
     return f"cascade-node-{index}.onnx"
+
+
+def doubtful_first(detections: Detections) -> Detections:
+    """Return the proposals in the order in which the budget is spent on them."""
+    return detections[np.argsort(-doubt(detections.probabilities), kind="stable")]
 
 
 class Scene:
@@ -61,7 +66,7 @@ class Stage:
     def __call__(self, scene: Scene, detections: Detections, passes: int = 1) -> Detections:
         """Refine the detections. Columns after the model's own are unknown classes, whose rows pass unchanged."""
         if self.level == 1:
-            detections = detections.best_first()
+            detections = doubtful_first(detections)
         rows = np.flatnonzero((detections.labels < len(self.classes)) & (detections.scores > 0))
         known = detections.probabilities[rows, : len(self.classes)]
 

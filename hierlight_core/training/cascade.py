@@ -15,6 +15,7 @@ from hierlight_core.evaluation.levels import Outcome
 from hierlight_core.hierarchy.routing import all_forks
 from hierlight_core.hierarchy.synthesis import ClassStatistics, synthesize
 from hierlight_core.hierarchy.tree import Tree
+from hierlight_core.inference.cascade import doubtful_first
 from hierlight_core.inference.detector import Detector
 from hierlight_core.inference.runtime import Runtime
 from hierlight_core.model import CascadeEntry, Model
@@ -30,6 +31,7 @@ from hierlight_core.training.splits import Splits
 from hierlight_core.training.trunk import BATCH, box_features, class_statistics, features_of, train_trunk
 
 MINING_THRESHOLD = 0.02
+MINED = 384  # of each image's best proposals
 NODE_EXAMPLES = 4  # per label
 MAX_NODE_EXAMPLES = 100_000
 NODE_BALANCE = 0.9  # more than the trunk's: a small head cannot learn a rare class's few objects by heart
@@ -49,7 +51,7 @@ def propose(
 
 def mine(model: Model, dataset: Dataset, images: ImageCache, trunk: Trunk, recipe: Recipe) -> ExampleSampler:
     """Return a sampler of the labels, and of what the detector takes for objects."""
-    proposals = [found[: 2 * CascadeOptions.budget] for found in propose(model, dataset, images, MINING_THRESHOLD)]
+    proposals = [found[:MINED] for found in propose(model, dataset, images, MINING_THRESHOLD)]
     return ExampleSampler(dataset, proposals, images, trunk, recipe)
 
 
@@ -63,7 +65,7 @@ def node_examples(sampler: ExampleSampler) -> tuple[Tensor, Tensor]:
 def gather_evidence(
     model: Model, trunk: Trunk, dataset: Dataset, images: ImageCache, size: int | None = None
 ) -> Evidence:
-    proposals = propose(model, dataset, images, SCORING_CONFIDENCE, size)
+    proposals = list(map(doubtful_first, propose(model, dataset, images, SCORING_CONFIDENCE, size)))
     pairs = zip(dataset.samples, proposals, strict=True)
     return Evidence(
         dataset,

@@ -6,7 +6,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from support import VAL, needs_data
+from support import THERMAL, VAL, needs_data
 
 from hierlight_core import Detections, HierLightError, Pipeline, boxes
 from hierlight_core.datasets import read_dataset
@@ -40,6 +40,7 @@ def test_the_shipped_model_and_its_cascade_reach_their_accuracy():
         average_precision(dataset, list(map(Pipeline.load(confidence=0.001, cascade=cascade), images))).ap50
         for cascade in (False, True)
     )
+    assert alone >= 0.20
     assert refined >= max(0.30, alone + 0.02)
 
 
@@ -49,6 +50,14 @@ def test_a_shipped_model_scores_in_int8_what_its_manifest_says(name):
     dataset, pipeline = read_dataset(VAL, "val"), Pipeline.load(name, confidence=0.001, precision="int8")
     stated = pipeline.model.manifest.scores["validation images, with cascade, INT8"]["ap50"]
     assert average_precision(dataset, list(map(pipeline, dataset.images()))).ap50 == pytest.approx(stated, abs=0.007)
+
+
+@needs_data
+def test_the_thermal_model_reaches_its_accuracy_on_a_part_of_its_val_split():
+    pipeline = Pipeline.load("hituav-edge", confidence=0.001)
+    dataset = read_dataset(THERMAL / "val.json", "val")
+    assert dataset.class_names == pipeline.class_names
+    assert average_precision(dataset, list(map(pipeline, dataset.images()))).ap50 >= 0.75
 
 
 @pytest.mark.parametrize("cascade", [False, True])
@@ -96,6 +105,14 @@ def test_the_budget_bounds_how_many_crops_are_cut(street):
         detections = stage(scene, detections)
     assert scene.rows.tolist() == [0, 1, 2, 3, 4]
     assert recall(pipeline.selector(detections), street.truth.boxes) > 0.8
+
+
+def test_a_small_budget_goes_to_a_doubtful_proposal_before_a_sure_or_a_faint_one(street):
+    pipeline, scene = Pipeline.load(budget=1), Scene(street.image)
+    scores = np.zeros((3, len(pipeline.class_names)), np.float32)
+    scores[:, :2] = [[0.95, 0.01], [0.05, 0.01], [0.4, 0.3]]
+    refined = pipeline.stages[0](scene, Detections(street.truth.boxes[:3], scores, pipeline.class_names))
+    np.testing.assert_array_equal(refined.boxes[scene.rows], street.truth.boxes[[2]])
 
 
 def test_hard_routing_leaves_one_hypothesis(street):

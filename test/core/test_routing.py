@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hierlight_core.hierarchy.routing import Calibration, Level, Scale
+from hierlight_core.hierarchy.routing import Calibration, Level, Scale, doubt
 from hierlight_core.hierarchy.tree import Tree
 
 CLASSES = ("car", "person", "van")
@@ -23,6 +23,11 @@ def route(detector, answers, weight=1.0, hard=False, examined=True, temperature=
     for number in (1, 2):
         scores = Level(TREE, CLASSES, number, calibration)(scores, np.array([examined]), classify, hard)
     return scores[0], asked
+
+
+def test_a_detector_with_one_opinion_has_its_surest_objects_examined_first():
+    scores = np.array([[0.5, 0, 0], [0.95, 0, 0], [0.7, 0, 0.7], [0, 0, 0]], np.float32)
+    assert np.argsort(-doubt(scores)).tolist() == [1, 2, 0, 3]
 
 
 def test_a_leaf_gets_the_product_along_its_path():
