@@ -75,7 +75,7 @@ def test_the_sparse_head_gives_torchs_dense_boxes_at_every_cell_borders_included
 def test_the_cascades_graphs_agree_with_torch(model, street, backend):
     running, scene = runtime(model, backend), Scene(street.image)
     proposals = Detector(running, None)(street.image, 1e-4)[:32]
-    Stage(running, 1, CascadeOptions())(scene, proposals)
+    proposals = Stage(running, 1, CascadeOptions())(scene, proposals)
     flat, nodes = load_cascade(model)
     features = flat.trunk(
         *map(torch.from_numpy, (cut_crops(street.image, proposals.boxes, flat.trunk.crop), aspects(proposals.boxes)))
