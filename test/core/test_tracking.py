@@ -90,7 +90,7 @@ def test_true_boxes_keep_their_identity_through_a_turning_climb(index, every):
 
 
 @needs_data
-def test_the_walker_has_at_most_two_ids_and_is_counted(tmp_path, capsys):
+def test_the_walker_is_found_with_little_else_keeps_his_id_and_is_counted(tmp_path, capsys):
     assert run(capsys, "detect", DATA / "video" / "person12_1.mp4", "--out", tmp_path / "r.json")[0] == 0
     truth = boxes.from_xywh(np.loadtxt(DATA / "video" / "person12_1.txt", delimiter=","))
     rows = json.loads((tmp_path / "r.json").read_text())
@@ -99,8 +99,10 @@ def test_the_walker_has_at_most_two_ids_and_is_counted(tmp_path, capsys):
         for row in rows
         if boxes.iou(boxes.from_xywh(np.array([row["bbox"]])), truth[[row["image_id"]]])[0, 0] >= 0.5
     ]
-    assert len({row["image_id"] for row in hits}) > 100
-    assert len({row["track_id"] for row in hits}) <= 2
+    found = len({row["image_id"] for row in hits})
+    assert found >= 0.8 * len(truth)
+    assert len(rows) - found < len(truth)
+    assert len({row["track_id"] for row in hits}) == 1
     census = json.loads((tmp_path / "r.tracks.json").read_text())
     assert hits[0]["track_id"] in [track["track_id"] for track in census["tracks"]]
     assert sum(census["totals"].values()) == len(census["tracks"])

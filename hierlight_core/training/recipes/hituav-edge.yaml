@@ -1,4 +1,4 @@
-# The shipped model hituav-edge. It starts from ImageNet, so that none of VisDrone's terms apply.
+# The first run of hituav-edge. It starts from ImageNet, so that none of VisDrone's terms apply.
 architecture: hierlight-edge
 size: 800
 epochs: 100000
