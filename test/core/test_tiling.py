@@ -10,7 +10,8 @@ from hierlight_core.evaluation.precision import average_precision
 
 @pytest.fixture(scope="module")
 def tiled():
-    return Pipeline.load(tiles=True, tile_scale=0.75, size=480)
+    # A drawn car's score dips at some offsets, seam or no seam. A low confidence also lets more duplicates show.
+    return Pipeline.load(tiles=True, tile_scale=0.75, size=480, confidence=0.3)
 
 
 def test_tiles_cover_the_frame_and_a_small_frame_needs_none(tiled):
