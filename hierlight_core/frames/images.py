@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
+from PIL.JpegImagePlugin import JpegImageFile
 
 from hierlight_core.errors import HierLightError
 from hierlight_core.files import atomic
@@ -20,6 +21,7 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MAX_PIXELS = 80_000_000
 EXIF_ORIENTATION = 0x0112
 MAX_SIDE = 32_000
+JPEG_END = b"\xff\xd9"
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -81,10 +83,16 @@ def decode_image(content: bytes, origin: str) -> Image:
     """Return the upright picture in an image file's content."""
     with _header(io.BytesIO(content), origin) as header:
         header.verify()  # a PNG's checksums; libpng would print its own complaint
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    # Ubuntu's OpenCV makes up the rest of a JPEG that is cut short. A thumbnail in the metadata has its own end.
+    cut = isinstance(header, JpegImageFile) and content.rfind(JPEG_END) < _metadata_bytes(header)
+    pixels = None if cut else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise HierLightError(f"{origin}: a truncated or damaged {header.format} image")
     return pixels if pixels.dtype == np.uint8 else stretch(pixels)
+
+
+def _metadata_bytes(header: JpegImageFile) -> int:
+    return 2 + sum(4 + len(data) for _, data in header.applist)  # the start marker; each segment's marker and length
 
 
 def stretch(counts: NDArray[np.integer | np.floating]) -> Image:

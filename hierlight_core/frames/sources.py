@@ -104,16 +104,20 @@ class Video:
 
     def frames(self, on_fault: OnFault) -> Iterator[Frame]:
         capture = self._open()
-        for index, _ in self.excerpt.of(self._grabs(capture, on_fault)):
-            yield Frame(capture.retrieve()[1], index, seconds=capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+        for index, seconds in self.excerpt.of((time, time) for time in self._grabs(capture, on_fault)):
+            yield Frame(capture.retrieve()[1], index, seconds=seconds)
 
-    def _grabs(self, capture: cv2.VideoCapture, on_fault: OnFault) -> Iterator[tuple[float, None]]:
+    def _grabs(self, capture: cv2.VideoCapture, on_fault: OnFault) -> Iterator[float]:
+        """Step through the frames, and yield their times."""
+        assert self.rate
         count, seconds = 0, 0.0
         while capture.grab():
-            count, seconds = count + 1, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            yield seconds, None
+            stated = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            # Ubuntu's OpenCV states 0 for the last frames, which the decoder gives after the file has ended.
+            count, seconds = count + 1, seconds + 1 / self.rate if count and not stated else stated
+            yield seconds
         # Many containers only estimate their length from their duration, so a variable rate must not count as damage.
-        if max(count, seconds * (self.rate or 0)) + 2 < 0.9 * self._count:
+        if max(count, seconds * self.rate) + 2 < 0.9 * self._count:
             on_fault(HierLightError(f"{self.path}: truncated or damaged after {count} of {self._count} frames"))
 
     def close(self) -> None:

@@ -83,6 +83,17 @@ def test_a_truncated_file_is_refused_in_silence(street, suffix, capfd):
     assert not capfd.readouterr().err
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "MPO"])
+def test_a_photo_may_have_a_thumbnail_and_a_trailer_but_not_lack_its_end(street, kind):
+    file, photo = io.BytesIO(), PIL.Image.fromarray(street.image)
+    thumbnail = cv2.imencode(".jpg", street.image[:8, :8])[1].tobytes()
+    second = {"save_all": True, "append_images": [photo.resize((8, 8))]} if kind == "MPO" else {}
+    photo.save(file, kind, exif=PIL.Image.Exif().tobytes() + thumbnail, **second)
+    assert decode_image(file.getvalue() + b"\xff\xda a phone's clip", "photo").shape == street.image.shape
+    with pytest.raises(HierLightError, match="truncated"):
+        decode_image(file.getvalue()[: file.tell() // 2], "photo")
+
+
 def test_a_photo_is_turned_as_its_exif_says():
     exif, file = PIL.Image.Exif(), io.BytesIO()
     exif[0x0112] = 6
@@ -141,6 +152,22 @@ def test_a_stream_that_never_answers_times_out_without_showing_its_password():
     with http.server.HTTPServer(("127.0.0.1", 0), Stream) as server, pytest.raises(HierLightError) as refusal:
         open_source(f"rtsp://pilot:secret@127.0.0.1:{server.server_port}/live", timeout=0.3)
     assert str(refusal.value).startswith(f"rtsp://127.0.0.1:{server.server_port}/live: cannot be opened")
+
+
+@pytest.mark.skipif(not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER), reason="pip's OpenCV has no GStreamer")
+@pytest.mark.parametrize("pixels", ["", "BGR", "BGRx", "RGB", "NV12", "I420", "UYVY", "GRAY8", "GRAY16_LE"])
+def test_a_gstreamer_pipeline_may_end_in_any_raw_format(pixels):
+    caps = "video/x-raw,width=70,height=48" + (f",format={pixels}" if pixels else "")
+    with contextlib.closing(open_source(f"videotestsrc is-live=true pattern=smpte100 ! {caps} ! appsink")) as source:
+        image = next(source.frames(pytest.fail)).image
+    assert (image.shape, image.dtype) == ((48, 70, 3), np.uint8)
+    white_red_blue = [[255] * 3, [76] * 3, [29] * 3] if "GRAY" in pixels else [[255] * 3, [0, 0, 255], [255, 0, 0]]
+    np.testing.assert_allclose(image[10, [5, 55, 65]], white_red_blue, atol=30)
+
+
+def test_a_gstreamer_pipeline_needs_an_appsink():
+    with pytest.raises(HierLightError, match="must end in appsink"):
+        open_source("videotestsrc ! autovideosink")
 
 
 @pytest.mark.parametrize("tilt", [0, 30])
