@@ -75,7 +75,7 @@ class Fork:
     def decide(self, scores: Probabilities, logits: NDArray[np.float32], weight: float, hard: bool) -> Probabilities:
         """Return the new scores of this node's classes, given theirs so far."""
         best = scores.max(axis=1, keepdims=True)
-        unranked = self.root & _unranked(scores, best)
+        unranked = self.root and _unranked(scores, best)
         scores = np.maximum(scores, best * np.where(unranked, np.float32(UNRANKED), np.float32(FLOOR)))
         masses = np.add.reduceat(scores, np.flatnonzero(np.diff(self.child_of, prepend=-1)), axis=1)
         theirs = masses if self.root else masses / masses.sum(axis=1, keepdims=True)

@@ -38,13 +38,14 @@ class CropSampler:
         counts = np.array([len(sample.labels) for sample in self.samples])
         self.owners = np.repeat(np.arange(len(self.samples)), counts)
         self.boxes = np.concatenate([sample.boxes for sample in self.samples])
+        of_its_class = np.bincount(labels)[labels]
         # A crowd's members are seen in each other's crops, so each of them needs fewer of its own.
-        weights = np.bincount(labels)[labels] ** -float(recipe.balance) / np.sqrt(counts[self.owners])
+        weights = of_its_class ** -float(recipe.balance) / np.sqrt(counts[self.owners])
         self.favoured = np.cumsum(weights)
         # Only the largest of a class still have detail when magnified, as near objects do.
         areas = boxes.areas(self.boxes)
-        self.detailed = np.cumsum(weights * areas * np.bincount(labels)[labels] / np.bincount(labels, areas)[labels])
-        self.balanced = np.cumsum(1 / np.bincount(labels)[labels])
+        self.detailed = np.cumsum(weights * areas * of_its_class / np.bincount(labels, areas)[labels])
+        self.balanced = np.cumsum(1 / of_its_class)
 
     def __getitem__(self, step: int) -> list[Crop]:
         random = np.random.default_rng([self.seed, step])

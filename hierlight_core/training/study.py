@@ -36,6 +36,7 @@ from hierlight_core.training.trunk import class_statistics
 
 SWEEPS = {"alpha": (0.0, 0.25, 0.5, 0.75, 1.0), "tau": (0.0, 0.5, 0.75, 1.0, 1.2)}
 IOUS = (0.4, 0.5, 0.6)
+CACHE_VERSION = 1  # raise it when `_extract` would give other tensors, or another order of rows
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ class Study:
         if not validation or validation.class_names != self.classes:
             raise HierLightError(f"{data}: has no validation images of the model's classes")
         described = [
+            CACHE_VERSION,
+            CascadeOptions.budget,
             model.manifest.checksums,
             *(
                 (s.digest, s.boxes.tobytes(), s.labels.tobytes())
@@ -92,9 +95,7 @@ class Study:
         indices = range(len(dataset.samples))
         tables = (self.cached[f"{name}.{index}.proposals"].numpy() for index in indices)
         proposals = [Detections(table[:, :4], table[:, 4:], self.classes) for table in tables]
-        return Evidence(
-            dataset, proposals, [self.cached[f"{name}.{index}.features"][: CascadeOptions.budget] for index in indices]
-        )
+        return Evidence(dataset, proposals, [self.cached[f"{name}.{index}.features"] for index in indices])
 
     def cascade_for(self, tree: Tree, tokens: int = TOKENS) -> TrainedCascade:
         """Train and calibrate `tree`. Nodes that divide the same classes in the same way are trained once."""
