@@ -8,7 +8,8 @@ from typing import Any
 
 from rclpy.node import Node
 
-from hierlight_ros.graph import NodePlan, plan_nodes
+from hierlight_ros.chain import plan_nodes
+from hierlight_ros.graph import NodePlan
 from hierlight_ros.host import Host, serve
 from hierlight_ros.options import GraphOptions
 from hierlight_ros.parameters import declare, overrides

@@ -1,14 +1,17 @@
-"""Which nodes make up a pipeline, and which processes a launch file starts. This module imports no ROS."""
+"""Which processes a launch file starts. This module imports no ROS.
+
+`ros2` runs on the system's Python, which sees no virtual environment. So nothing here may import more than PyYAML.
+"""
 
 import dataclasses
+import json
 import posixpath
+import subprocess
 from collections.abc import Mapping
 from typing import Any
 
-from hierlight_core.errors import HierLightError
+from hierlight_core.errors import BAD_INPUT, HierLightError
 from hierlight_core.files import read_yaml
-from hierlight_core.frames.sources import is_tracked
-from hierlight_core.inference.stock import open_model
 from hierlight_core.options import SCORING_CONFIDENCE
 from hierlight_core.settings import Settings, Spec, setting
 from hierlight_ros.options import NODE_OPTIONS, PER_NODE, CameraNodeOptions, GraphOptions, ReplayOptions
@@ -42,20 +45,6 @@ class LaunchOptions(Settings):
         return list(({"image": self.image, "camera_info": beside} | {old: new for old, _, new in rules}).items())
 
 
-def plan_nodes(options: GraphOptions, depth: int) -> list[NodePlan]:
-    """Return the nodes in the order that data flows, for a model with `depth` levels."""
-    levels = range(1, depth + 1 if options.cascade else 1)
-    track = is_tracked(options.source, options.track)
-    return [
-        *([NodePlan("camera_node", "camera", {})] if options.source else []),
-        NodePlan("detector_node", "detector", {"last": not (levels or track)}),
-        *(NodePlan("stage_node", f"stage_{level}", {"level": level, "last": not track}) for level in levels),
-        *([NodePlan("tracker_node", "tracker", {})] if track else []),
-        NodePlan("locator_node", "locator", {}),
-        NodePlan("visualizer_node", "visualizer", {}),
-    ]
-
-
 def shared_parameters() -> dict[str, tuple[Spec, Any]]:
     """Return the specification and default of every parameter that a user may give to the whole graph."""
     kinds: list[type[Settings]] = [GraphOptions, *NODE_OPTIONS.values()]
@@ -76,12 +65,10 @@ def plan_launch(
     launch = LaunchOptions.pick(given)
     parameters = {name: value for name, value in given.items() if name in shared_parameters()} | dict(fixed or {})
     graph = GraphOptions.pick(_file_parameters(launch.params_file) | parameters)
-    depth = open_model(graph.model).depth  # a bad model stops the launch before anything starts
+    nodes = _ask_for_nodes(graph)  # a bad model stops the launch before anything starts
     if launch.composed:
         return launch, [NodePlan("pipeline_node", None, parameters)]
-    return launch, [
-        dataclasses.replace(node, parameters=parameters | node.parameters) for node in plan_nodes(graph, depth)
-    ]
+    return launch, [dataclasses.replace(node, parameters=parameters | node.parameters) for node in nodes]
 
 
 def replay_arguments() -> dict[str, tuple[Spec, Any]]:
@@ -96,6 +83,18 @@ def plan_replay(arguments: Mapping[str, str]) -> tuple[LaunchOptions, list[NodeP
     ReplayOptions.pick(own)
     launch, plans = plan_launch({"confidence": str(SCORING_CONFIDENCE), "track": "false"} | given, fixed={"source": ""})
     return launch, [*plans, NodePlan("replay_node", "replay", own, finishes=True)]
+
+
+def _ask_for_nodes(graph: GraphOptions) -> list[NodePlan]:
+    """Have the Python that the nodes will run on open the model."""
+    command = ["python3", "-m", "hierlight_ros.chain", json.dumps(dataclasses.asdict(graph))]
+    answer = subprocess.run(command, capture_output=True, text=True)
+    if answer.returncode == BAD_INPUT:
+        raise HierLightError(answer.stdout.strip())
+    if answer.returncode:
+        cause = answer.stderr.strip().rpartition("\n")[2]
+        raise HierLightError(f"python3 cannot run the nodes ({cause}); activate the environment that has HierLight")
+    return [NodePlan(**plan) for plan in json.loads(answer.stdout)]
 
 
 def _file_parameters(name: str) -> dict[str, Any]:

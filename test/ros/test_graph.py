@@ -1,12 +1,19 @@
 """What the launch file starts, without `launch`."""
 
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
 import pytest
+import yaml
 from support import ROOT
 
 from hierlight_core import HierLightError
 from hierlight_core.model import Model
 from hierlight_core.options import DEFAULT_MODEL
-from hierlight_ros.graph import plan_launch, plan_nodes, plan_replay
+from hierlight_ros.chain import plan_nodes
+from hierlight_ros.graph import plan_launch, plan_replay
 from hierlight_ros.options import GraphOptions
 
 
@@ -77,3 +84,20 @@ def test_replay_has_no_camera_a_scoring_threshold_and_a_node_that_ends_the_launc
     assert (replay.parameters, replay.finishes) == ({"bag": "flight", "every": 2}, True)
     with pytest.raises(HierLightError, match="bag is empty"):
         plan_replay({})
+
+
+def test_a_launch_is_planned_by_a_python_that_has_only_yaml(tmp_path):
+    """As the system's Python does, which runs `ros2 launch`."""
+    (tmp_path / "yaml").symlink_to(Path(yaml.__file__).parent)
+    script = (
+        f"import sys; sys.path += {[str(tmp_path), str(ROOT)]}; from hierlight_ros.graph import plan_launch;"
+        "print(*(node.name for node in plan_launch({'composed': 'false'})[1]))"
+    )
+    assert "detector stage_1" in subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True)
+
+
+def test_a_launch_outside_the_environment_says_to_activate_it(tmp_path, monkeypatch):
+    venv.create(tmp_path, symlinks=True)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    with pytest.raises(HierLightError, match="No module named.*activate the environment"):
+        plan_launch({})
