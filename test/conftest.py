@@ -1,7 +1,12 @@
 import contextlib
+import logging
 import os
 
 import pytest
+
+# Where ROS' pytest plug-ins are installed, they make every later logger keep its records from `caplog`.
+logging.setLoggerClass(logging.Logger)
+
 from support import street_frames
 
 # Threads that spin while they wait make two trainers on two cores fifty times slower.

@@ -86,6 +86,10 @@ def test_a_damaged_message_is_an_error_with_a_cause():
 )
 def test_we_agree_with_cv_bridge(encoding):
     bridge = pytest.importorskip("cv_bridge", reason="cv_bridge is not installed; it comes with a ROS 2 installation")
+    try:
+        bridge.CvBridge().encoding_to_cvtype2(encoding)
+    except bridge.CvBridgeError:
+        pytest.skip(f"this cv_bridge lacks {encoding}")
     step = 8 * ENCODINGS[encoding][0]
     message = Image(height=6, width=8, encoding=encoding, step=step, data=np.random.default_rng(0).bytes(6 * step))
     np.testing.assert_array_equal(

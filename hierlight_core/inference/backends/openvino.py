@@ -41,7 +41,9 @@ def _build(graph: bytes, dimensions: Mapping[str, int], config: dict[str, Any]) 
         sizes = iter(dimensions.values())
         shape = [next(sizes) if side.is_dynamic else side.get_length() for side in model.inputs[0].partial_shape]
         model.reshape({0: shape})
-    return _core().compile_model(model, "CPU", config).export_model().getvalue()
+    compiled = io.BytesIO()
+    _core().compile_model(model, "CPU", config).export_model(compiled)
+    return compiled.getvalue()
 
 
 def _load(config: dict[str, Any], compiled: bytes) -> Any:
