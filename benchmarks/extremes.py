@@ -59,6 +59,9 @@ def commands(folder: Path, dataset: Dataset, model: str) -> Iterator[tuple[str, 
         write_labelled(folder / name, dataset, count, dataset.class_names)
     for classes in (2, 80):
         write_labelled(folder / str(classes), dataset, LABELLED, [f"class {number}" for number in range(classes)])
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    first, second = (seconds("detect", folder / "one" / "images", "--model", model) for _ in range(2))
+    yield "`detect`, 1 image, with and without compiled graphs", second, first
     jobs = {
         f"1 and {MANY} images": (
             ("one", "many"),
@@ -111,7 +114,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     arguments = parser.parse_args()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    dataset, environment = read_dataset(arguments.data, "val"), dict(os.environ)
+    dataset = read_dataset(arguments.data, "val")
     keep_freed_memory()
     print(f"{machine()}; `hierlight --help` takes {seconds('--help'):.2f} s\n")
     with tempfile.TemporaryDirectory() as scratch:
@@ -120,6 +123,7 @@ def main() -> None:
         for name, small, large in commands(folder, dataset, arguments.model):
             print(f"| {name} | {small:.1f} | {large:.1f} |", flush=True)
 
+        environment = dict(os.environ)
         prepare_for_large_frames(camera=False)
         rclpy.init()
         node = Node("camera")
