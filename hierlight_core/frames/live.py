@@ -12,7 +12,7 @@ from hierlight_core.frames.images import stretch
 from hierlight_core.mailbox import Mailbox
 
 RETRY_SECONDS = 0.5
-# Left alone, OpenCV hands over NV12 as a tall grey picture, and JPEG as a row of bytes.
+# Left alone, OpenCV hands over NV12 as a tall grey picture.
 CONVERSION = "! videoconvert ! video/x-raw,format={BGR,GRAY8,GRAY16_LE} "
 GSTREAMER_TIMEOUTS = (cv2.getVersionMajor(), cv2.getVersionMinor()) >= (4, 7)
 

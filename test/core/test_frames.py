@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from support import Stream, write_visdrone
+from support import DATA, Stream, needs_data, write_visdrone
 
 from hierlight_core import Detections, HierLightError
 from hierlight_core.frames.encodings import ENCODINGS, to_bgr
@@ -131,6 +131,13 @@ def test_an_oversized_file_is_refused_from_its_header():
     PIL.Image.new("1", (10_000, 9_000)).save(file, "PNG")
     with pytest.raises(HierLightError, match="over the limit"):
         decode_image(file.getvalue()[:200], "photo")
+
+
+@needs_data
+def test_a_videos_times_rise_to_its_last_frame():
+    video = open_source(str(DATA / "video" / "person12_1.mp4"))
+    times = [frame.seconds for frame in video.frames(pytest.fail)]
+    np.testing.assert_allclose(np.diff(times), 1 / video.rate, rtol=0.01)
 
 
 def test_a_stream_is_drained_for_a_slow_reader_and_reopened_when_it_ends():
