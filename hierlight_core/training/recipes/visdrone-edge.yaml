@@ -1,8 +1,8 @@
 # The shipped model visdrone-edge. docs/models.md says what it starts from.
 architecture: hierlight-edge
-size: 1280
+size: 1536
 epochs: 100000
-minutes: 124
+minutes: 130
 clock: cpu
 threads: 1
 learning_rate: 0.003
@@ -11,7 +11,7 @@ paste: 1
 weather: 0.08
 anywhere: 0.2
 near: 0.14
-seed: 2
+seed: 3
 trunk: trunk-imagenet
 cascade_epochs: 24
 licence: AGPL-3.0; trained on VisDrone (reported as CC BY-NC-SA 3.0), so non-commercial
