@@ -59,7 +59,6 @@ def commands(folder: Path, dataset: Dataset, model: str) -> Iterator[tuple[str, 
         write_labelled(folder / name, dataset, count, dataset.class_names)
     for classes in (2, 80):
         write_labelled(folder / str(classes), dataset, LABELLED, [f"class {number}" for number in range(classes)])
-    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
     first, second = (seconds("detect", folder / "one" / "images", "--model", model) for _ in range(2))
     yield "`detect`, 1 image, with and without compiled graphs", second, first
     jobs = {
@@ -119,11 +118,12 @@ def main() -> None:
     print(f"{machine()}; `hierlight --help` takes {seconds('--help'):.2f} s\n")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        os.environ["XDG_CACHE_HOME"] = str(folder / "cache")  # so that the first start finds nothing compiled
+        environment = dict(os.environ)
         print("| Seconds | Small | Large |\n| --- | --- | --- |")
         for name, small, large in commands(folder, dataset, arguments.model):
             print(f"| {name} | {small:.1f} | {large:.1f} |", flush=True)
 
-        environment = dict(os.environ)
         prepare_for_large_frames(camera=False)
         rclpy.init()
         node = Node("camera")
