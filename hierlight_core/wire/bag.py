@@ -90,7 +90,9 @@ class Bag(contextlib.ExitStack):
             return chosen[0]
         name = kinds[0].rpartition("/")[2]
         if not topics:
-            raise HierLightError(f"{self.path}: has no {name} topic")
+            raise HierLightError(
+                f"{self.path}: has no {name} topic" + (f" but {besides}" if self.topics(*kinds) else "")
+            )
         fault = f"has no {wanted}" if wanted else f"has several {name} topics"
         raise HierLightError(f"{self.path}: {fault}; set `topic` to one of {', '.join(topics)}")
 

@@ -167,6 +167,8 @@ def test_another_detectors_bag_is_scored_by_stamp_on_the_extracted_frames(data, 
     assert (scored["images"], scored["dropped"], scored["latency_ms"]["median"]) == (2, 1, 40)
     cars = labelled.class_counts()[:, 3]
     assert scored["classes"]["car"]["ap50"] == pytest.approx(cars[0] / cars.sum(), abs=0.01)
+    status, _, error = run(capsys, "evaluate", "--data", tmp_path / "frames", "--detections", tmp_path / "flight")
+    assert status == 2 and "no Detection2DArray topic but /truth" in error
 
 
 @needs_data
