@@ -42,6 +42,9 @@ OUR_SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
         for budget in (32, 64, 128)
     },
 }
+# Shown, but kept out of the ratios, as the peer trained for less time.
+SHIPPED, SHIPPED_SIZES = ("visdrone-edge", "visdrone-n"), (640, 960, 1280, 1536)
+SHIPPED_SETTINGS: dict[str, dict[str, Any]] = {"alone": {"cascade": False}, "cascade": {}}
 STOCK, PATCHED = "YOLO11n, ", "YOLO11n patched for multi-label, "
 
 
@@ -60,6 +63,12 @@ def our_points() -> Iterator[Point]:
     for size, ((name, setting), settings) in itertools.product(OUR_SIZES, OUR_SETTINGS.items()):
         if size in SIZES or "alone" in name and setting != "defaults":
             yield Point(name, setting, size, Pipeline.load(EDGE, size, **settings))
+
+
+def shipped_points() -> Iterator[Point]:
+    for model, size, (setting, settings) in itertools.product(SHIPPED, SHIPPED_SIZES, SHIPPED_SETTINGS.items()):
+        pipeline = Pipeline.load(model, size, proposal_threshold=0.05, **RUNNERS_UP, **settings)
+        yield Point(f"Shipped {model}, multi-label", setting, size, pipeline)
 
 
 def peer_points(training: Dataset) -> Iterator[Point]:
@@ -134,7 +143,7 @@ def plot(points: list[Point], path: Path) -> None:
     for name in sorted({point.name for point in points if point.read}):
         own = sorted((point for point in points if point.name == name), key=lambda point: point.milliseconds)
         front = [p for index, p in enumerate(own) if all(p.ap50 > faster.ap50 for faster in own[:index])]
-        style = "o-" if name.startswith("Ours") else "s--"
+        style = "s--" if name.startswith("YOLO") else "o-" if name.startswith("Ours") else "^:"
         (line,) = axes.plot([p.milliseconds for p in front], [p.ap50 for p in front], style, label=name)
         axes.scatter([p.milliseconds for p in own], [p.ap50 for p in own], 8, color=line.get_color())
     for size in SIZES:
@@ -154,7 +163,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, default=Path("curve.png"))
     arguments = parser.parse_args()
     keep_freed_memory()
-    points = [*peer_points(read_dataset(arguments.data, "train")), *our_points()]
+    points = [*peer_points(read_dataset(arguments.data, "train")), *our_points(), *shipped_points()]
     measure(points, read_dataset(arguments.data, "val"))
     print(f"{machine()}; {EDGE.name} runs in {Pipeline.load(EDGE).runtime.precision}\n")
     print_points(points)
