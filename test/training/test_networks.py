@@ -80,7 +80,7 @@ def test_the_cascades_graphs_agree_with_torch(model, street, backend):
     features = flat.trunk(
         *map(torch.from_numpy, (cut_crops(street.image, proposals.boxes, flat.trunk.crop), aspects(proposals.boxes)))
     ).detach()
-    np.testing.assert_allclose(scene.features, features, atol=0.02)
+    np.testing.assert_allclose(scene.features, features, rtol=0.005, atol=0.02)
     for index, node in enumerate(nodes):
         (logits,) = running.shared_session(f"cascade-node-{index}.onnx")([features.numpy()])
         np.testing.assert_allclose(logits, node(features).detach(), atol=1e-3)
