@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 import torch
+
+# An optimiser imports this, and its default arguments then keep any live group for good. That group's threads would
+# abort a rank as it exits, and torchrun would kill the others.
+import torch.distributed.nn
 from torch import distributed, nn
 
 T = TypeVar("T")

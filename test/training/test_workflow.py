@@ -184,38 +184,40 @@ def test_fine_tuning_to_new_classes_makes_a_validation_split_that_evaluate_finds
     )
 
 
-def test_two_ranks_share_the_steps_and_learn_one_model(setup, tmp_path):
+def on_two_ranks(*arguments):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-    arguments = [
-        *map(str, setup[1]),
-        "--out",
-        tmp_path / "model",
-        "--only",
-        "detector",
-        "--device",
-        "cpu",
-        "--batch",
-        "4",
-    ]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    torchrun = ["torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
     result = subprocess.run(
-        [*torchrun, "-m", "hierlight_core.cli", *arguments],
-        env=environment,
+        [sys.executable, "-m", *torchrun, *map(str, arguments)],
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
         capture_output=True,
         text=True,
         timeout=600,
     )
     assert result.returncode == 0, result.stderr
+
+
+def test_a_rank_that_has_left_its_team_keeps_no_threads_that_could_abort_its_exit(tmp_path):
+    (tmp_path / "rank.py").write_text("""
+import pathlib, torch
+from hierlight_core.training import team
+
+def threads():
+    return [name for name in pathlib.Path("/proc/self/task").glob("*/comm") if "gloo" in name.read_text()]
+
+with team.joined(torch.device("cpu")):
+    torch.optim.AdamW(torch.nn.Linear(1, 1).parameters()).step()
+    assert team.from_leader(team.rank()) == 0 and threads()
+assert not threads()
+""")
+    on_two_ranks(tmp_path / "rank.py")
+
+
+def test_two_ranks_share_the_steps_and_learn_one_model(setup, tmp_path):
+    arguments = [*setup[1], "--out", tmp_path / "model", "--only", "detector", "--device", "cpu", "--batch", "4"]
+    on_two_ranks("-m", "hierlight_core.cli", *arguments)
     manifest = Model.open(tmp_path / "model").manifest
     assert manifest.detector.training[0]["steps"] == 50 * 36 / (2 * 4)
     assert manifest.scores["validation images, detector alone"]["ap50"] > 0.8
